@@ -1,0 +1,1 @@
+"""GpuCluster and the contract that each cloud fills in."""

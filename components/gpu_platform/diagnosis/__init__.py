@@ -1,0 +1,1 @@
+"""Cluster state in, findings out."""

@@ -1,0 +1,1 @@
+"""The NVIDIA GPU Operator and the proof that a GPU works."""

@@ -1,0 +1,1 @@
+"""Traefik, cert-manager and certificates."""

@@ -1,0 +1,1 @@
+"""Namespaces, Helm releases and readiness gates."""

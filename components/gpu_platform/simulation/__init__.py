@@ -1,0 +1,1 @@
+"""What the simulated clouds answer, for the sandbox and the Pulumi mocks alike."""

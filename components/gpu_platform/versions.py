@@ -1,0 +1,38 @@
+"""Every pinned chart, image and version."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ChartPin:
+    name: str
+    version: str
+    repository: str
+
+
+KUBERNETES = "1.36"
+# The range that both the pinned GPU Operator and cert-manager list as supported.
+KUBERNETES_SUPPORTED = ("1.33", "1.34", "1.35", "1.36")
+
+GPU_OPERATOR = ChartPin("gpu-operator", "v26.7.0", "https://helm.ngc.nvidia.com/nvidia")
+CERT_MANAGER = ChartPin("cert-manager", "v1.21.1", "https://charts.jetstack.io")
+TRAEFIK = ChartPin("traefik", "41.3.0", "https://traefik.github.io/charts")
+TAO = ChartPin("tao-api", "5.5.0", "https://helm.ngc.nvidia.com/nvidia/tao")
+TAO_6_CHART_NAME = "tao-toolkit-api"
+CLUSTER_AUTOSCALER = ChartPin("cluster-autoscaler", "9.59.0", "https://kubernetes.github.io/autoscaler")
+NFS_DRIVER = ChartPin("csi-driver-nfs", "4.13.4", "https://kubernetes-csi.github.io/csi-driver-nfs")
+
+# Written in full, since CRI-O refuses short names.
+GPU_PROOF_IMAGE = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04"
+WRITE_PROOF_IMAGE = "registry.k8s.io/e2e-test-images/busybox:1.36.1-1"
+FRONT_DOOR_IMAGE = "docker.io/nginxinc/nginx-unprivileged:1.31.1-alpine"
+TAO_API_IMAGE = "nvcr.io/nvidia/tao/tao-toolkit:5.5.0-api"
+
+# The sandbox's programs, as conda-forge specs.
+SANDBOX_PULUMI = ("pulumi-core=3.125.0", "pulumi-sdk-python=3.125.0")
+SANDBOX_CONTROL_PLANE = ("etcd=3.4.16", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3")
+SANDBOX_HELM = ("kubernetes-helm=4.2.0",)
+SANDBOX_GO = ("go-nocgo=1.26",)
+# Built from source where the official plugin cannot be downloaded.
+SANDBOX_PROVIDER_VERSION = "4.25.0"
+SANDBOX_PROVIDER_MODULE_VERSION = "v4.0.0-20260115033456-f47bc2d6f199"

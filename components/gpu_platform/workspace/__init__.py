@@ -1,0 +1,1 @@
+"""A namespace in which a team runs GPU jobs."""
