@@ -1,0 +1,62 @@
+"""What a diagnosis says, and the one text form in which it says it."""
+
+import re
+from dataclasses import dataclass
+
+_CONTINUATION = "\n" + " " * 10
+_COLOURS = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
+_PRINTED = re.compile(
+    r"\[(?P<code>[a-z][a-z0-9-]*)\] (?P<object>[^\n]+)\n"
+    r"cause: +(?P<cause>.*?)\n"
+    r"remedy: +(?P<remedy>.*?)\n"
+    r"help: +docs/troubleshooting\.md#(?P=code)$",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A fault that will not pass by itself. Codes are released names: never rename one."""
+
+    code: str
+    object: str
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        cause, remedy = (text.replace("\n", _CONTINUATION) for text in (self.cause, self.remedy))
+        return (
+            f"[{self.code}] {self.object}\n"
+            f"  cause:  {cause}\n"
+            f"  remedy: {remedy}\n"
+            f"  help:   docs/troubleshooting.md#{self.code}"
+        )
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Ordinary slowness, such as a node that is booting."""
+
+    object: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.object}: {self.message}"
+
+
+class FindingError(Exception):
+    """Stops an operation, with the findings that explain why."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__("\n".join(map(str, findings)))
+        self.findings = findings
+
+
+def parse_findings(text: str) -> list[Finding]:
+    """Recover the distinct findings from the engine's diagnostics, in order.
+
+    What a provider prints arrives as one diagnostic per line: join the diagnostics first.
+    """
+    lines = (line.strip() for line in _COLOURS.sub("", text).splitlines())
+    found = _PRINTED.finditer("\n".join(filter(None, lines)))
+    return list(dict.fromkeys(Finding(**match.groupdict()) for match in found))

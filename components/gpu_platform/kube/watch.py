@@ -1,0 +1,83 @@
+"""Prints why a deployment is waiting, while it waits."""
+
+import asyncio
+import contextlib
+import contextvars
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import pulumi
+
+from gpu_platform.diagnosis.finding import Finding, Progress
+
+# Most waits are over by then, and those never import a client or dial the cluster.
+FIRST_LOOK_SECONDS = 5.0
+
+
+def explain_while_waiting(
+    component: pulumi.Resource,
+    *,
+    kubeconfig: pulumi.Output[str],
+    namespace: str,
+    after: Sequence[pulumi.Resource],
+    until: Sequence[pulumi.Resource],
+    gpu_nodes: bool = False,
+) -> None:
+    """Log the namespace's findings on `component`, from when `after` exist until `until` have settled.
+
+    This never keeps the program alive and never fails a deployment.
+    """
+    if pulumi.runtime.is_dry_run():
+        return
+    watch = _Watch(component, namespace, gpu_nodes)
+    asyncio.gather(*_registrations(until), return_exceptions=True).add_done_callback(watch.stop)
+    asyncio.gather(kubeconfig.future(), *_registrations(after)).add_done_callback(watch.arm)
+
+
+def _registrations(resources: Sequence[pulumi.Resource]) -> Iterator["asyncio.Future[str | None]"]:
+    for resource in resources:
+        yield asyncio.ensure_future(resource.urn.future())
+        if isinstance(resource, pulumi.ComponentResource):
+            # A component has its URN at once; what takes time is its children.
+            yield from _registrations(list(getattr(resource, "_childResources", ())))
+
+
+class _Watch:
+    """Runs on timers and callbacks, because Pulumi would wait for an output that is still pending."""
+
+    def __init__(self, component: pulumi.Resource, namespace: str, gpu_nodes: bool) -> None:
+        self._component = component
+        self._namespace = namespace
+        self._gpu_nodes = gpu_nodes
+        self._loop = asyncio.get_event_loop()
+        self._context = contextvars.copy_context()  # Pulumi keeps its engine connection there
+        self._stopped = False
+        self._cancel: Callable[[], None] = lambda: None
+
+    def arm(self, ready: "asyncio.Future[list[str | None]]") -> None:
+        if ready.cancelled() or ready.exception() or self._stopped:
+            return
+        if kubeconfig := ready.result()[0]:
+            self._cancel = self._loop.call_later(FIRST_LOOK_SECONDS, partial(self._start, kubeconfig)).cancel
+
+    def stop(self, _settled: object) -> None:
+        self._stopped = True
+        self._cancel()
+
+    def _start(self, kubeconfig: str) -> None:
+        from gpu_platform.diagnosis.poller import subscribe
+
+        self._cancel = subscribe(kubeconfig, self._namespace, self._gpu_nodes, self._from_poller)
+
+    def _from_poller(self, news: Finding | Progress) -> None:
+        with contextlib.suppress(RuntimeError):  # the program has ended, and its loop with it
+            self._loop.call_soon_threadsafe(self._log, news, context=self._context)
+
+    def _log(self, news: Finding | Progress) -> None:
+        if self._stopped:
+            return
+        # On the component: a log on the waiting resource is held back until that has its URN.
+        if isinstance(news, Finding):
+            pulumi.log.warn(str(news), resource=self._component)
+        else:
+            pulumi.log.info(str(news), resource=self._component, ephemeral=True)
