@@ -1,0 +1,5 @@
+"""The sandbox's own failure."""
+
+
+class SandboxError(Exception):
+    """The sandbox could not be set up. The message says why, and what to do."""

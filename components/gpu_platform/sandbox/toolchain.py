@@ -1,0 +1,134 @@
+"""The real programs that a rehearsal runs. `python -m gpu_platform.sandbox.toolchain` installs them all."""
+
+import contextlib
+import importlib.metadata
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from gpu_platform import versions
+from gpu_platform.sandbox.cache import announce, cache_folder, cached, offline
+from gpu_platform.sandbox.conda import install_programs
+from gpu_platform.sandbox.errors import SandboxError
+from gpu_platform.sandbox.processes import ProcessGroup, last_lines
+
+__all__ = ["control_plane_programs", "install_programs", "kubernetes_provider", "pulumi_folders"]
+
+_PROVIDER = "pulumi-resource-kubernetes"
+_MODULE = "github.com/pulumi/pulumi-kubernetes/provider/v4"
+_OLDEST_GO = (1, 24, 7)
+_GO_MOD = f"""module gpu-platform/kubernetes-provider
+
+go {".".join(map(str, _OLDEST_GO))}
+
+require {_MODULE} {versions.SANDBOX_PROVIDER_MODULE_VERSION}
+"""
+# The module's own main embeds two generated files that it does not ship.
+_GO_MAIN = f"""package main
+
+import (
+\t"{_MODULE}/pkg/provider"
+\t"{_MODULE}/pkg/version"
+)
+
+func main() {{
+\tprovider.Serve("kubernetes", version.Version, []byte("{{}}"), []byte("{{}}"))
+}}
+"""
+
+
+def control_plane_programs() -> Path:
+    """The folder with etcd, the Kubernetes servers and kubectl."""
+    return install_programs(*versions.SANDBOX_CONTROL_PLANE)
+
+
+def pulumi_folders() -> list[Path]:
+    """For PATH: the user's own CLI first, and ours for whatever that lacks."""
+    own = shutil.which("pulumi")
+    folders = [Path(own).resolve().parent] if own else []
+    if not (folders and (folders[0] / "pulumi-language-python").exists()):
+        folders.append(install_programs(*versions.SANDBOX_PULUMI))
+    return folders
+
+
+def kubernetes_provider() -> Path:
+    """The official plugin of the installed SDK's version, or else one built from source."""
+    version = importlib.metadata.version("pulumi-kubernetes")
+    plugin = f"plugins/resource-kubernetes-v{version}"
+    official = f"providers/official-{version}"
+    built = f"providers/built-{versions.SANDBOX_PROVIDER_MODULE_VERSION}"
+    for folder in (cache_folder() / official / plugin, users_pulumi_home() / plugin, cache_folder() / built):
+        if (folder / _PROVIDER).exists():
+            return folder / _PROVIDER
+    if not offline():
+        try:
+            return cached(official, lambda home: _download_provider(version, home)) / plugin / _PROVIDER
+        except SandboxError as error:
+            announce(str(error))
+    return cached(built, _build_provider) / _PROVIDER
+
+
+def users_pulumi_home() -> Path:
+    return Path(os.environ.get("PULUMI_HOME") or "~/.pulumi").expanduser()
+
+
+def _download_provider(version: str, home: Path) -> None:
+    _run(
+        f"Downloading Pulumi's Kubernetes provider {version}",
+        [pulumi_folders()[0] / "pulumi", "plugin", "install", "resource", "kubernetes", version],
+        home,
+        {"PULUMI_HOME": str(home), "PULUMI_SKIP_UPDATE_CHECK": "true"},
+    )
+
+
+def _build_provider(folder: Path) -> None:
+    (folder / "go.mod").write_text(_GO_MOD)
+    (folder / "main.go").write_text(_GO_MAIN)
+    flags = f"-s -w -X {_MODULE}/pkg/version.Version={versions.SANDBOX_PROVIDER_VERSION}"
+    _run(
+        "Building Pulumi's Kubernetes provider (first time only; about 12 minutes on 2 cores)",
+        [_go(), "build", "-mod=mod", "-trimpath", "-buildvcs=false", "-ldflags", flags, "-o", _PROVIDER],
+        folder,
+        {"CGO_ENABLED": "0", "GOWORK": "off"},
+    )
+
+
+def _go() -> Path:
+    if own := shutil.which("go"):
+        answer = subprocess.run([own, "version"], capture_output=True, text=True, check=False).stdout
+        found = re.search(r"go(\d+(?:\.\d+)+)", answer)
+        if found and tuple(map(int, found[1].split("."))) >= _OLDEST_GO:
+            return Path(own)
+    return install_programs(*versions.SANDBOX_GO) / "go"
+
+
+def _run(title: str, command: list[str | Path], folder: Path, env: dict[str, str]) -> None:
+    announce(f"{title} ...")
+    log, group, began = folder / "install.log", ProcessGroup(), time.monotonic()
+    try:
+        with log.open("wb") as output:
+            process = group.start(command, output, env={**os.environ, **env}, cwd=folder)
+        while process.poll() is None:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(30)
+            announce(f"  {time.monotonic() - began:.0f} s")
+    finally:
+        group.kill()
+    if process.returncode:
+        raise SandboxError(f"{title} failed:\n{last_lines(log)}")
+
+
+def main() -> None:
+    try:
+        found = (pulumi_folders()[0] / "pulumi", control_plane_programs(), kubernetes_provider())
+    except SandboxError as error:
+        sys.exit(str(error))
+    announce("The sandbox's programs are ready:\n" + "\n".join(f"  {path}" for path in found))
+
+
+if __name__ == "__main__":
+    main()
