@@ -1,0 +1,102 @@
+"""GpuCluster: a cluster with GPU pools and storage, and the one Kubernetes provider for it."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import pulumi
+
+from gpu_platform.cluster.args import GpuClusterArgs
+from gpu_platform.cluster.contract import BuildRequest, BuiltCluster, SharedFileSystem
+from gpu_platform.cluster.storage import block_class, shared_class
+from gpu_platform.core.problems import ConfigError, Problem, under
+from gpu_platform.kube.handle import ClusterHandle
+from gpu_platform.kube.lifecycle import LoginCheck
+from gpu_platform.kube.release import install_chart
+from gpu_platform.kube.scope import Scope
+
+
+class GpuCluster(ClusterHandle):
+    """Network, cluster, pools and storage on a cloud, or the same handle for a cluster that exists."""
+
+    login_command: pulumi.Output[str]
+    shared_storage_class: pulumi.Output[str] | None
+    shared_storage_id: pulumi.Output[str] | None
+    block_storage_class: pulumi.Output[str] | None
+    gpu_tolerations: list[dict[str, str]]
+    gpu_node_selector: Mapping[str, str]
+
+    def __init__(
+        self,
+        name: str,
+        args: GpuClusterArgs | Mapping[str, Any],
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        self.plan = self._start("GpuCluster", name, GpuClusterArgs, args, opts).plan
+        built = self._build_in_cloud(name)
+        self._connect(built.kubeconfig, built.cluster_id, built.system, owned=self.plan.owned)
+        self.login_command = pulumi.Output.from_input(built.login_command)
+        self.gpu_tolerations = self.plan.gpu_tolerations
+        self.gpu_node_selector = self.plan.gpu_node_selector
+        self.gpu_pools = list(built.gpu_pools)
+        self.load_balancer = built.load_balancer
+        self.dns = built.dns
+
+        scope = Scope(self, self)
+        self._add_storage(scope, built)
+        for chart in built.charts:
+            release = install_chart(
+                scope,
+                chart.pin.name,
+                pin=chart.pin,
+                namespace="kube-system",
+                values=chart.values,
+                after=chart.after,
+            )
+            scope.explain("kube-system", after=chart.after, until=[release])
+            self.workload_needs.append(release)
+        self.workload_needs += self.gpu_pools
+        self.register_outputs(
+            {
+                "kubeconfig": self.kubeconfig,
+                "loginCommand": self.login_command,
+                "sharedStorageClass": self.shared_storage_class,
+                "sharedStorageId": self.shared_storage_id,
+                "blockStorageClass": self.block_storage_class,
+            }
+        )
+
+    def _check_environment(self, args: GpuClusterArgs) -> None:
+        require_environment(args)
+
+    def _build_in_cloud(self, name: str) -> BuiltCluster:
+        commands = self.plan.profile.login_commands(self.plan)
+        options = pulumi.ResourceOptions(parent=self)
+        preflight = [LoginCheck(f"{name}-login", commands, options)] if commands else []
+        cloud = import_module(f"gpu_platform.cluster.{self.plan.args.cloud}.build")
+        built: BuiltCluster = cloud.build(BuildRequest(name, self.plan, self, preflight))
+        return built
+
+    def _add_storage(self, scope: Scope, built: BuiltCluster) -> None:
+        block = block_class(scope, built)
+        shared = shared_class(scope, built, self.plan.args.shared_storage)
+        self.block_storage_class = block and block.name
+        self.shared_storage_class = shared and shared.name
+        file_system = built.shared_storage
+        self.shared_storage_id = (
+            pulumi.Output.from_input(file_system.id) if isinstance(file_system, SharedFileSystem) else None
+        )
+        self.workload_needs += [resource for each in (block, shared) if each for resource in each.resources]
+
+
+def require_environment(args: GpuClusterArgs, prefix: str = "") -> None:
+    """Raises ConfigError if this machine lacks what these arguments need."""
+    profile = args.plan.profile
+    problems = list(profile.environment_problems(args.plan))
+    if profile.sdk_module and find_spec(profile.sdk_module) is None:
+        remedy = f'Run pip install ".[{args.cloud}]" in a checkout, or add [{args.cloud}] to your requirement'
+        cause = f"The extra gpu-platform[{args.cloud}] ({profile.sdk_module}) is not installed"
+        problems.append(Problem("cloud", cause, remedy))
+    if problems:
+        raise ConfigError("The cluster", under(prefix, problems) if prefix else problems)

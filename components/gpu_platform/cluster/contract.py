@@ -1,0 +1,141 @@
+"""The half of a cloud's contract that creates things.
+
+Each cloud's `build.py` has a function `build(request: BuildRequest) -> BuiltCluster`. It declares cloud
+resources only. What goes into the cluster it describes, and GpuCluster declares.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import pulumi
+
+from gpu_platform.cluster.plan import ClusterPlan
+from gpu_platform.core.naming import digest, fit_name
+from gpu_platform.versions import ChartPin
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    name: str
+    plan: ClusterPlan
+    parent: pulumi.ComponentResource
+    preflight: Sequence[pulumi.Resource]
+    """What must pass before anything is paid for."""
+
+    def callers_provider(self, package: str) -> pulumi.ProviderResource | None:
+        """The provider of that package in the component's options, or inherited from its parent."""
+        return self.parent.get_provider(f"{package}:index:Provider")
+
+    def options(
+        self, provider: pulumi.ProviderResource | None, *after: pulumi.Resource, **extra: Any
+    ) -> pulumi.ResourceOptions:
+        return pulumi.ResourceOptions(
+            parent=self.parent, provider=provider, depends_on=[*self.preflight, *after], **extra
+        )
+
+    def physical_name(self, limit: int, purpose: str = "", *, hyphens: bool = True) -> str:
+        """A name that no other stack or component has, for where auto-naming does not fit.
+
+        Renaming the stack changes it, so ignore changes to the field that it goes into.
+        """
+        owner = digest(f"{pulumi.get_project()}/{pulumi.get_stack()}/{self.name}")
+        return fit_name("-".join(filter(None, (self.name, purpose, owner))), limit, hyphens=hyphens)
+
+
+@dataclass(frozen=True)
+class StorageClassSpec:
+    provisioner: str
+    parameters: Mapping[str, pulumi.Input[str]]
+    mount_options: Sequence[str] = ()
+    after: Sequence[pulumi.Resource] = ()
+
+
+@dataclass(frozen=True)
+class NfsShare:
+    """For a cloud whose own driver cannot give each claim a directory of one file system."""
+
+    server: pulumi.Input[str]
+    path: pulumi.Input[str]
+    mount_options: Sequence[str] = ()
+    after: Sequence[pulumi.Resource] = ()
+
+
+@dataclass(frozen=True)
+class SharedFileSystem:
+    id: pulumi.Input[str]
+    """What `existingId` takes."""
+    access: StorageClassSpec | NfsShare
+    """Must give a claim the same directory whenever its namespace and name are the same."""
+    kept_with: str = ""
+    """What else destroy keeps for its sake, such as "its resource group"."""
+
+
+@dataclass(frozen=True)
+class SystemChart:
+    """A chart that the cluster itself needs, installed in kube-system under the chart's name."""
+
+    pin: ChartPin
+    values: Mapping[str, Any]
+    after: Sequence[pulumi.Resource] = ()
+
+
+@dataclass(frozen=True)
+class LoadBalancerRequest:
+    name: str
+    parent: pulumi.ComponentResource
+    internal: bool
+    allowed_cidrs: Sequence[str]
+    """The Service gets them as `loadBalancerSourceRanges`. Empty only if internal."""
+
+
+@dataclass(frozen=True)
+class LoadBalancer:
+    """What a LoadBalancer Service for ports 80 and 443 needs on this cloud."""
+
+    annotations: Mapping[str, pulumi.Input[str]] = field(default_factory=dict)
+    spec: Mapping[str, Any] = field(default_factory=dict)
+    after: Sequence[pulumi.Resource] = ()
+
+
+@dataclass(frozen=True)
+class DnsRequest:
+    name: str
+    parent: pulumi.ComponentResource
+    zone: pulumi.Input[str]
+
+
+@dataclass(frozen=True)
+class Dns01Access:
+    solver: Mapping[str, Any]
+    """The `dns01` block of a cert-manager issuer."""
+    service_account_annotations: Mapping[str, pulumi.Input[str]] = field(default_factory=dict)
+    pod_labels: Mapping[str, str] = field(default_factory=dict)
+    after: Sequence[pulumi.Resource] = ()
+
+
+class CloudDns(Protocol):
+    def record(
+        self, request: DnsRequest, host: pulumi.Input[str], address: pulumi.Input[str]
+    ) -> pulumi.Resource:
+        """Points the host at a load balancer's address, which is a host name on some clouds."""
+
+    def dns01(self, request: DnsRequest, namespace: str, service_account: str) -> Dns01Access:
+        """Lets that service account, by workload identity, answer challenges in the zone."""
+
+
+@dataclass(frozen=True)
+class BuiltCluster:
+    kubeconfig: pulumi.Output[str]
+    login_command: pulumi.Input[str]
+    """The cloud CLI's own command that adds the cluster to a kubeconfig, quoted for a shell."""
+    cluster_id: pulumi.Input[str] | None = None
+    system: Sequence[pulumi.Resource] = ()
+    """What an ordinary pod needs: the system pool, egress, DNS, the drivers of block volumes."""
+    gpu_pools: Sequence[pulumi.Resource] = ()
+    block_storage: StorageClassSpec | str | None = None
+    """A class to create as the default, or the name of one that is there."""
+    shared_storage: SharedFileSystem | str | None = None
+    charts: Sequence[SystemChart] = ()
+    load_balancer: Callable[[LoadBalancerRequest], LoadBalancer] = lambda request: LoadBalancer()
+    dns: CloudDns | None = None

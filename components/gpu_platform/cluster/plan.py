@@ -1,0 +1,111 @@
+"""All that is known of a cluster before anything is created. Needs neither Pulumi nor an SDK."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from gpu_platform import versions
+from gpu_platform.cluster.args import GpuClusterArgs, GpuPool
+from gpu_platform.cluster.catalog import Machine
+from gpu_platform.cluster.machine_choice import choose_machine
+from gpu_platform.cluster.pools import GPU_NODE_LABEL, MIG_LABEL, POOL_LABEL, SHARING_LABEL, Pool
+from gpu_platform.cluster.profile import CloudProfile, CpuMachine, profile_of
+from gpu_platform.core.problems import Problem, under
+from gpu_platform.core.taints import GPU_TAINT, Taint, tolerations
+
+DEFAULT_NETWORK_CIDR = "10.10.0.0/16"
+
+
+@dataclass
+class ClusterPlan:
+    args: GpuClusterArgs
+    profile: CloudProfile
+    pools: dict[str, Pool]
+    """Sorted by name, so that their order in the arguments changes nothing."""
+    unsettled: list[Problem]
+    """Why a pool of the arguments is missing from `pools`."""
+
+    @classmethod
+    def of(cls, args: GpuClusterArgs) -> Self:
+        plan = cls(args, profile_of(args.cloud), {}, [])
+        for name, settings in sorted(args.gpu_pools.items()) if plan.owned else ():
+            machine = choose_machine(args.cloud, settings)
+            if isinstance(machine, Problem):
+                plan.unsettled += under(f"gpuPools.{name}", [machine])
+            else:
+                plan.pools[name] = plan._settle(name, settings, machine)
+        return plan
+
+    def _settle(self, name: str, settings: GpuPool, machine: Machine) -> Pool:
+        # A user who repeats a taint that the pool has anyway gets it once.
+        taints: dict[tuple[str, str], Taint] = {}
+        for taint in (GPU_TAINT, *(self.profile.spot_taints if settings.spot else ()), *settings.taints):
+            taints.setdefault((taint.key, taint.effect), taint)
+        labels: dict[str, str] = {}
+        pool = Pool(name, settings, machine, labels, tuple(taints.values()))
+        labels |= {**self.profile.pool_labels(pool), **settings.labels}
+        labels |= {POOL_LABEL: name, GPU_NODE_LABEL: "true"}
+        if self.profile.operator_shares_gpus(self):
+            labels |= {SHARING_LABEL: pool.sharing_profile} if pool.sharing_profile else {}
+            labels |= {MIG_LABEL: f"all-{settings.mig}"} if settings.mig else {}
+        return pool
+
+    @property
+    def owned(self) -> bool:
+        """Whether the stack creates the cluster, and so knows its pools."""
+        return self.args.cloud != "existing"
+
+    @property
+    def region(self) -> str:
+        return self.args.region or ""
+
+    @property
+    def kubernetes_version(self) -> str:
+        return self.args.kubernetes_version or versions.KUBERNETES
+
+    @property
+    def kubernetes_minor(self) -> str:
+        return ".".join(self.kubernetes_version.split(".")[:2])
+
+    @property
+    def driver(self) -> Literal["operator", "preinstalled"]:
+        return self.args.driver or self.profile.default_driver
+
+    @property
+    def network_cidr(self) -> str:
+        return self.args.network.cidr or DEFAULT_NETWORK_CIDR
+
+    @property
+    def pod_cidr(self) -> str | None:
+        return self.args.network.pod_cidr or self.profile.default_pod_cidr
+
+    @property
+    def service_cidr(self) -> str | None:
+        return self.args.network.service_cidr or self.profile.default_service_cidr
+
+    @property
+    def system_machine_name(self) -> str:
+        machine = self.system_machine
+        return machine.name if machine else self.args.system_pool.machine or ""
+
+    @property
+    def system_machine(self) -> CpuMachine | None:
+        """None if its size and price are unknown."""
+        wanted = self.args.system_pool.machine
+        machines = self.profile.system_machines
+        return next((m for m in machines if wanted is None or m.name.lower() == wanted.lower()), None)
+
+    @property
+    def has_shared_storage(self) -> bool:
+        return self.args.shared_storage is not None or self.args.shared_storage_class is not None
+
+    @property
+    def gpu_tolerations(self) -> list[dict[str, str]]:
+        """What a pod needs to run on any GPU node."""
+        of_pools = (taint for pool in self.pools.values() for taint in pool.taints)
+        return tolerations([GPU_TAINT, *self.args.gpu_taints, *of_pools])
+
+    @property
+    def gpu_node_selector(self) -> Mapping[str, str]:
+        """A label of our own where we make the pools, since an autoscaler knows no other at zero nodes."""
+        return {GPU_NODE_LABEL if self.owned else "nvidia.com/gpu.present": "true"}

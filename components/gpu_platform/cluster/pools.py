@@ -1,0 +1,58 @@
+"""A GPU pool with its machine, labels and taints settled."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gpu_platform.cluster.args import GpuPool
+from gpu_platform.cluster.catalog import Machine
+from gpu_platform.cluster.mig import instances_per_gpu
+from gpu_platform.core.taints import Taint
+
+POOL_LABEL = "gpu-platform/pool"
+GPU_NODE_LABEL = "gpu-platform/gpu"
+SHARING_LABEL = "nvidia.com/device-plugin.config"
+MIG_LABEL = "nvidia.com/mig.config"
+
+
+@dataclass(frozen=True)
+class Pool:
+    name: str
+    settings: GpuPool
+    machine: Machine
+    labels: Mapping[str, str]
+    """All that the cloud's pool must be given."""
+    taints: tuple[Taint, ...]
+    """All that its nodes will carry: the GPU taint, the cloud's spot taints and the user's."""
+
+    @property
+    def path(self) -> str:
+        return f"gpuPools.{self.name}"
+
+    @property
+    def min(self) -> int:
+        return self.settings.min
+
+    @property
+    def max(self) -> int:
+        return self.settings.max or max(self.min, 1)
+
+    @property
+    def autoscaled(self) -> bool:
+        return self.min != self.max
+
+    @property
+    def gpu_label(self) -> str:
+        """The GPU model as a label value."""
+        return re.sub(r"[^a-z0-9]+", "-", (self.machine.gpu or "").lower())[:63].strip("-") or "nvidia"
+
+    @property
+    def sharing_profile(self) -> str | None:
+        """The name of its entry in the device plugin's configuration."""
+        return f"time-slices-{self.settings.time_slices}" if self.settings.time_slices else None
+
+    @property
+    def advertised_gpus(self) -> int:
+        """The `nvidia.com/gpu` that one node offers, after MIG and time-slicing."""
+        instances = instances_per_gpu(self.machine, self.settings.mig) if self.settings.mig else 1
+        return self.machine.gpus * instances * (self.settings.time_slices or 1)

@@ -1,0 +1,97 @@
+"""The cluster's block and ReadWriteMany storage classes."""
+
+from dataclasses import dataclass, field
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from gpu_platform import versions
+from gpu_platform.cluster.args import SharedStorage
+from gpu_platform.cluster.contract import BuiltCluster, NfsShare, SharedFileSystem, StorageClassSpec
+from gpu_platform.kube.lifecycle import FarewellNotice
+from gpu_platform.kube.release import install_chart
+from gpu_platform.kube.scope import Scope
+
+SHARED_CLASS = "gpu-platform-shared"
+BLOCK_CLASS = "gpu-platform-block"
+
+
+@dataclass(frozen=True)
+class StorageClass:
+    name: pulumi.Output[str]
+    resources: list[pulumi.Resource] = field(default_factory=list)
+
+
+def block_class(scope: Scope, built: BuiltCluster) -> StorageClass | None:
+    spec = built.block_storage
+    if not isinstance(spec, StorageClassSpec):
+        return _already_there(spec)
+    created = k8s.storage.v1.StorageClass(
+        scope.child("block"),
+        metadata={
+            "name": BLOCK_CLASS,
+            "annotations": {"storageclass.kubernetes.io/is-default-class": "true"},
+        },
+        provisioner=spec.provisioner,
+        parameters=dict(spec.parameters),
+        volume_binding_mode="WaitForFirstConsumer",
+        allow_volume_expansion=True,
+        opts=scope.options(*spec.after, delete_before_replace=True),
+    )
+    return StorageClass(created.metadata.apply(lambda _: BLOCK_CLASS), [created])
+
+
+def shared_class(scope: Scope, built: BuiltCluster, settings: SharedStorage | None) -> StorageClass | None:
+    file_system = built.shared_storage
+    if not isinstance(file_system, SharedFileSystem):
+        return _already_there(file_system)
+    if settings and (settings.keep_on_destroy or settings.existing_id is not None):
+        _say_what_is_kept(scope, file_system)
+    access = file_system.access
+    spec = _through_nfs_driver(scope, access) if isinstance(access, NfsShare) else access
+    created = k8s.storage.v1.StorageClass(
+        scope.child("shared"),
+        metadata={"name": SHARED_CLASS},
+        provisioner=spec.provisioner,
+        parameters=dict(spec.parameters),
+        mount_options=list(spec.mount_options) or None,
+        # Uninstalling a chart deletes its claim. The files go only with the file system.
+        reclaim_policy="Retain",
+        volume_binding_mode="Immediate",
+        allow_volume_expansion=True,
+        opts=scope.options(*spec.after, delete_before_replace=True),
+    )
+    return StorageClass(created.metadata.apply(lambda _: SHARED_CLASS), [created])
+
+
+def _already_there(name: str | None) -> StorageClass | None:
+    return StorageClass(pulumi.Output.from_input(name)) if name else None
+
+
+def _through_nfs_driver(scope: Scope, share: NfsShare) -> StorageClassSpec:
+    driver = install_chart(
+        scope,
+        versions.NFS_DRIVER.name,
+        pin=versions.NFS_DRIVER,
+        namespace="kube-system",
+        values={"controller": {"enableSnapshotter": False}},
+    )
+    scope.explain("kube-system", until=[driver])
+    parameters = {
+        "server": share.server,
+        "share": share.path,
+        "subDir": "${pvc.metadata.namespace}/${pvc.metadata.name}",
+        "mountPermissions": "0777",
+        "onDelete": "retain",
+    }
+    return StorageClassSpec("nfs.csi.k8s.io", parameters, share.mount_options, [driver, *share.after])
+
+
+def _say_what_is_kept(scope: Scope, file_system: SharedFileSystem) -> None:
+    message = pulumi.Output.concat(
+        "Kept the shared file system ",
+        file_system.id,
+        f" and {file_system.kept_with}" if file_system.kept_with else "",
+        ". It is billed until you delete it. To use it again, set sharedStorage.existingId to that id.",
+    )
+    FarewellNotice(scope.child("kept-storage"), message, pulumi.ResourceOptions(parent=scope.component))

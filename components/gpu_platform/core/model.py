@@ -1,0 +1,105 @@
+"""The base of every argument model, and the one way in which arguments are validated."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+
+from gpu_platform.core.explain import explain
+from gpu_platform.core.problems import ConfigError, Problem
+
+
+class Model(BaseModel):
+    """Frozen, strict about unknown keys, and at home in camelCase and snake_case."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        extra="forbid",
+        frozen=True,
+        arbitrary_types_allowed=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, /, **data: Any) -> None:
+            try:
+                super().__init__(**data)
+            except ValidationError:
+                raise ConfigError(type(self).__name__, self.review(data)[1]) from None
+
+        # Keeps pydantic from calling it for nested models, whose errors must gather in the outermost.
+        __init__.__pydantic_base_init__ = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_default(cls, data: Any) -> Any:
+        """A key with nothing after it is the same as no key."""
+        if not isinstance(data, Mapping):
+            return data
+        known = {*cls.model_fields, *map(to_camel, cls.model_fields)}
+        return {key: value for key, value in data.items() if value is not None or key not in known}
+
+    def problems(self) -> Iterable[Problem]:
+        """What is wrong between fields. A model reports its nested models' problems too."""
+        return ()
+
+    @classmethod
+    def review(cls, data: "Self | Mapping[str, Any]") -> tuple[Self | None, list[Problem]]:
+        """The model, unless there is an error, and all errors and warnings."""
+        found: list[Problem] = []
+        dropped: list[str] = []
+        remaining: Any = data
+        # Bad fields are set aside, so that the checks between the others still run in the same pass.
+        while remaining is not _NOTHING:
+            try:
+                model = cls.model_validate(remaining)
+            except ValidationError as failure:
+                errors = failure.errors(include_url=False)
+                problems = [explain(cls, error) for error in errors]
+                found += [problem for problem in problems if not _follows_from(problem, dropped)]
+                dropped += [problem.path for problem in problems]
+                remaining = _without(remaining, [error["loc"] for error in errors])
+            else:
+                found += [problem for problem in model.problems() if not _follows_from(problem, dropped)]
+                return (model if all(problem.warning for problem in found) else None), found
+        return None, found
+
+    @classmethod
+    def parse(
+        cls, data: "Self | Mapping[str, Any]", subject: str | None = None
+    ) -> tuple[Self, list[Problem]]:
+        """The model and its warnings. Raises one ConfigError with every error."""
+        model, problems = cls.review(data)
+        if model is None:
+            raise ConfigError(subject or cls.__name__, (p for p in problems if not p.warning))
+        return model, problems
+
+
+_NOTHING = object()
+
+
+def _without(data: Any, locations: Sequence[tuple[int | str, ...]]) -> Any:
+    """The data less these locations. Where one leads to no key, its nearest parent goes."""
+    if not isinstance(data, Mapping) or any(not at or at[0] not in data for at in locations):
+        return _NOTHING
+    kept = dict(data)
+    for key in {at[0] for at in locations}:
+        kept[key] = _without(data[key], [at[1:] for at in locations if at[0] == key])
+        if kept[key] is _NOTHING:
+            del kept[key]
+    return kept
+
+
+def _follows_from(problem: Problem, dropped: Sequence[str]) -> bool:
+    """Whether it lies on the path of a field that was set aside, and so may be no problem of its own."""
+    steps = _steps(problem.path)
+    return any(all(a == b for a, b in zip(steps, _steps(path), strict=False)) for path in dropped)
+
+
+def _steps(path: str) -> list[str]:
+    return re.findall(r"[^.\[\]]+", path.replace("_", "").lower())

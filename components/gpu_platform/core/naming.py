@@ -1,0 +1,25 @@
+"""Names that fit a cloud's limits. The results are stored in users' clouds, so they never change."""
+
+import hashlib
+import re
+
+_DIGEST_LENGTH = 6
+
+
+def digest(text: str, length: int = _DIGEST_LENGTH) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:length]
+
+
+def fit_name(name: str, limit: int, *, hyphens: bool = True) -> str:
+    """Lower-case letters, digits and inner hyphens, a letter first, at most `limit` (8 or more) long.
+
+    A name that already fits is kept. Any other gets a digest of the original, so that two stay apart.
+    """
+    separator = "-" if hyphens else ""
+    clean = re.sub(r"[^a-z0-9]+", separator, name.lower()).strip("-")
+    if not clean[:1].isalpha():
+        clean = f"n{clean}"
+    if clean == name and len(name) <= limit:
+        return name
+    suffix = separator + digest(name)
+    return clean[: limit - len(suffix)].rstrip("-") + suffix

@@ -1,0 +1,63 @@
+"""Bad input, told as key, cause and remedy."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    """Dotted, as in `gpuPools.train.taints[0].key`."""
+    cause: str
+    remedy: str
+    warning: bool = False
+    """Worth saying, but no reason to stop."""
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause}. {self.remedy}" + ("" if self.remedy.endswith("?") else ".")
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}" if self.path else self.message
+
+
+class ConfigError(ValueError):
+    """Every problem of one set of arguments."""
+
+    def __init__(self, subject: str, problems: Iterable[Problem]) -> None:
+        self.subject = subject
+        self.problems = tuple(problems)
+        count = "1 problem" if len(self.problems) == 1 else f"{len(self.problems)} problems"
+        super().__init__("\n".join([f"{subject} has {count}:", *(f"  - {p}" for p in self.problems)]))
+
+
+class InvalidValueError(ValueError):
+    """Raised by a field's validator, which does not know its own path."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause}. {remedy}")
+        self.cause = cause
+        self.remedy = remedy
+
+
+def under(prefix: str, problems: Iterable[Problem]) -> Iterator[Problem]:
+    for problem in problems:
+        yield replace(problem, path=f"{prefix}.{problem.path}" if problem.path else prefix)
+
+
+def suggest(given: str, choices: Iterable[str], *, most: int = 20) -> str:
+    """A remedy: the nearest choice, or else the list of them."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    if nearest := get_close_matches(given.lower(), by_lower, n=1, cutoff=0.7):
+        return f"Did you mean {by_lower[nearest[0]]}?"
+    listed = list(by_lower.values())
+    return "Use one of: " + ", ".join(listed[:most]) + (", ..." if len(listed) > most else "")
+
+
+def shown(value: object) -> str:
+    """A user's value for a message: on one line, short, and never something that looks like a key."""
+    text = str(value)
+    if "nvapi-" in text or any(len(word) >= 40 and word.isalnum() for word in text.split()):
+        return "the value (hidden, since it looks like a secret)"
+    return repr(text if len(text) <= 80 else text[:77] + "...")

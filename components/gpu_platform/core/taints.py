@@ -1,0 +1,46 @@
+"""Node taints and the tolerations that answer them."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from gpu_platform.core.fields import LabelKey, LabelValue, one_of
+from gpu_platform.core.model import Model
+
+GPU_RESOURCE = "nvidia.com/gpu"
+
+
+class Taint(Model):
+    key: LabelKey = Field(description="The taint's key.")
+    value: LabelValue = Field("", description="Its value.")
+    effect: Annotated[
+        Literal["NoSchedule", "PreferNoSchedule", "NoExecute"],
+        one_of("NoSchedule", "PreferNoSchedule", "NoExecute"),
+    ] = Field("NoSchedule", description="Its effect.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_kubectl_form(cls, data: Any) -> Any:
+        if not isinstance(data, str):
+            return data
+        pair, _, effect = data.partition(":")
+        key, _, value = pair.partition("=")
+        return {"key": key, "value": value, "effect": effect or "NoSchedule"}
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}:{self.effect}"
+
+    @property
+    def blocks_plain_gpu_pods(self) -> bool:
+        """Admission gives a pod that asks for a GPU one toleration: the GPU's key with NoSchedule."""
+        return self.effect == "NoExecute" or (self.effect == "NoSchedule" and self.key != GPU_RESOURCE)
+
+
+GPU_TAINT = Taint(key=GPU_RESOURCE, value="present")
+
+
+def tolerations(taints: Iterable[Taint]) -> list[dict[str, str]]:
+    """By key alone, since clouds disagree on values. Sorted, so that the order of pools changes nothing."""
+    distinct = sorted({(taint.key, taint.effect) for taint in taints})
+    return [{"key": key, "operator": "Exists", "effect": effect} for key, effect in distinct]

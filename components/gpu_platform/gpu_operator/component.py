@@ -1,0 +1,93 @@
+"""GpuOperator: NVIDIA's operator, set up for the cluster's nodes, and proof that a GPU works."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+from pydantic import Field
+
+from gpu_platform import versions
+from gpu_platform.cluster.component import GpuCluster
+from gpu_platform.core.component import Component
+from gpu_platform.core.problems import Problem
+from gpu_platform.gpu_operator.alerts import alert_rules
+from gpu_platform.gpu_operator.proof import prove_gpus
+from gpu_platform.gpu_operator.settings import GpuMetrics, GpuOperatorSettings
+from gpu_platform.gpu_operator.values import operator_values
+from gpu_platform.kube.namespace import create_namespace
+from gpu_platform.kube.release import install_chart
+from gpu_platform.kube.scope import Scope
+
+
+class GpuOperatorArgs(GpuOperatorSettings):
+    cluster: GpuCluster = Field(description="The cluster to install into.")
+
+    def problems(self) -> Iterable[Problem]:
+        return self.problems_on(self.cluster.plan)
+
+
+class GpuOperator(Component):
+    """Ready once an ordinary pod has used a GPU."""
+
+    namespace: pulumi.Output[str]
+    proof: pulumi.Output[str]
+    """Starts with `passed` or `skipped`, and says on which pools or why."""
+    ready: list[pulumi.Resource]
+    """Depend on these to run after the proof."""
+
+    def __init__(
+        self, name: str, args: GpuOperatorArgs | Mapping[str, Any], opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        args = self._start("GpuOperator", name, GpuOperatorArgs, args, opts)
+        self.cluster = cluster = args.cluster
+        scope = Scope(self, cluster)
+        # The namespace waits for the pools too, so that its pods end while their nodes still run.
+        self.namespace = create_namespace(
+            scope, "namespace", args.namespace, pod_security="privileged", after=cluster.gpu_pools
+        )
+        quota = [self._allow_critical_pods(scope)] if cluster.plan.profile.critical_pods_need_quota else []
+        self.release = install_chart(
+            scope,
+            "gpu-operator",
+            pin=versions.GPU_OPERATOR,
+            settings=args,
+            namespace=self.namespace,
+            values=operator_values(cluster.plan, args),
+            after=quota,
+        )
+        if args.metrics:
+            self._add_alerts(scope, args.metrics)
+        jobs, outcome = prove_gpus(scope, cluster.plan, args, self.namespace, self.release)
+        self.ready = [self.release, *jobs]
+        self.proof = pulumi.Output.all(*(each.urn for each in self.ready)).apply(lambda _: outcome)
+        self.proof_skipped = not jobs
+        scope.explain(args.namespace, after=cluster.gpu_pools, until=self.ready, gpu_nodes=True)
+        self.register_outputs({"namespace": self.namespace, "proof": self.proof})
+
+    def _allow_critical_pods(self, scope: Scope) -> pulumi.Resource:
+        critical = ["system-node-critical", "system-cluster-critical"]
+        return k8s.core.v1.ResourceQuota(
+            scope.child("critical-pods"),
+            metadata={"name": "critical-pods", "namespace": self.namespace},
+            spec={
+                # About seven such pods run on each GPU node. The quota is a permit, not a limit.
+                "hard": {"pods": "10k"},
+                "scope_selector": {
+                    "match_expressions": [
+                        {"scope_name": "PriorityClass", "operator": "In", "values": critical}
+                    ]
+                },
+            },
+            opts=scope.options(),
+        )
+
+    def _add_alerts(self, scope: Scope, metrics: GpuMetrics) -> None:
+        k8s.apiextensions.CustomResource(
+            scope.child("alerts"),
+            api_version="monitoring.coreos.com/v1",
+            kind="PrometheusRule",
+            metadata={"name": "gpu-alerts", "namespace": self.namespace, "labels": dict(metrics.labels)},
+            spec=alert_rules(metrics),
+            opts=scope.options(),
+        )

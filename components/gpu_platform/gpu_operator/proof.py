@@ -1,0 +1,73 @@
+"""Jobs that ask for a GPU. ClusterPolicy is no proof: it says "ready" with no GPU at all."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from gpu_platform.cluster.plan import ClusterPlan
+from gpu_platform.cluster.pools import POOL_LABEL
+from gpu_platform.core.naming import digest
+from gpu_platform.core.taints import GPU_RESOURCE, tolerations
+from gpu_platform.gpu_operator.settings import GpuOperatorSettings
+from gpu_platform.kube.proof import proof_job
+from gpu_platform.kube.scope import Scope
+
+# Building the driver alone may take 21 minutes.
+PROOF_TIMEOUT_SECONDS = 1800
+
+
+def prove_gpus(
+    scope: Scope,
+    cluster: ClusterPlan,
+    settings: GpuOperatorSettings,
+    namespace: pulumi.Input[str],
+    release: k8s.helm.v3.Release,
+) -> tuple[list[pulumi.Resource], str]:
+    """The Jobs, and a sentence on what they prove."""
+    placements, outcome = _placements(cluster) if settings.verify else ({}, "skipped: verify is false")
+    # Not the release's revision: adding a pool changes that, and the other pools' GPUs may all be busy.
+    driver = pulumi.Output.json_dumps(
+        [settings.values.get(key) for key in ("driver", "toolkit")], sort_keys=True
+    )
+    subject = pulumi.Output.concat("gpu-operator ", release.version.apply(str), " ", driver.apply(digest))
+    container = {
+        "name": "proof",
+        "image": settings.proof_image,
+        "resources": {"limits": {GPU_RESOURCE: "1"}},
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+    }
+    jobs: list[pulumi.Resource] = [
+        proof_job(
+            scope,
+            role,
+            namespace=namespace,
+            prefix=f"gpu-{role}",
+            pod={"containers": [container], **placement},
+            timeout=settings.timeout or PROOF_TIMEOUT_SECONDS,
+            subject=subject,
+            after=[release],
+        )
+        for role, placement in placements.items()
+    ]
+    return jobs, outcome
+
+
+def _placements(cluster: ClusterPlan) -> tuple[Mapping[str, Mapping[str, Any]], str]:
+    if not cluster.owned:
+        return {"proof": {"tolerations": cluster.gpu_tolerations}}, "passed: a Job ran on a GPU"
+    # Each Job is held to its pool, so that waiting for a driver never starts a node of another.
+    awake = [pool for pool in cluster.pools.values() if pool.min > 0]
+    placements = {
+        f"proof-{pool.name}": {
+            "nodeSelector": {POOL_LABEL: pool.name},
+            "tolerations": tolerations(pool.taints),
+        }
+        for pool in awake
+    }
+    if not awake:
+        return {}, "skipped: every GPU pool is at zero nodes, and the proof would start a paid one"
+    outcome = f"passed: a Job ran on a GPU of {', '.join(pool.name for pool in awake)}"
+    asleep = ", ".join(pool.name for pool in cluster.pools.values() if pool.min == 0)
+    return placements, outcome + (f"; skipped at zero nodes: {asleep}" if asleep else "")

@@ -1,0 +1,56 @@
+"""GpuOperator's arguments, as a stack file gives them."""
+
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from gpu_platform import versions
+from gpu_platform.cluster.plan import ClusterPlan
+from gpu_platform.core.chart_settings import ChartSettings
+from gpu_platform.core.fields import DnsLabel, Flag, Image, LabelKey, LabelValue
+from gpu_platform.core.merge import value_at
+from gpu_platform.core.model import Model
+from gpu_platform.core.problems import Problem
+
+
+class GpuMetrics(Model):
+    labels: dict[LabelKey, LabelValue] = Field(
+        {}, description="The labels by which your Prometheus selects ServiceMonitors and rules."
+    )
+    idle_minutes: int = Field(60, ge=5, description="How long a GPU may do nothing before the alert fires.")
+
+
+class GpuOperatorSettings(ChartSettings):
+    namespace: DnsLabel = Field("gpu-operator", description="The namespace that it creates.")
+    verify: Flag = Field(True, description="Whether a Job must run on each pool's GPU before `up` goes on.")
+    proof_image: Image = Field(versions.GPU_PROOF_IMAGE, description="That Job's image.")
+    metrics: GpuMetrics | None = Field(
+        None, description="Wires GPU metrics and alerts to a Prometheus Operator that is already there."
+    )
+
+    def problems_on(self, cluster: ClusterPlan) -> Iterable[Problem]:
+        ours = cluster.profile.operator_values(cluster)
+        driver = value_at(self.values, "driver.enabled")
+        if driver is not None and driver != value_at(ours, "driver.enabled"):
+            yield Problem(
+                "values.driver.enabled",
+                f"The cluster says driver: {cluster.driver}, so its nodes would get two drivers or none",
+                "Remove this value, and set the cluster's driver key",
+            )
+        if value_at(self.values, "devicePlugin.enabled") and value_at(ours, "devicePlugin.enabled") is False:
+            cause = "The cloud already runs a device plugin on these nodes, and two would fight"
+            yield Problem("values.devicePlugin.enabled", cause, "Remove this value")
+        for path in ("daemonsets.tolerations", "node-feature-discovery.worker.tolerations"):
+            if missing := _not_tolerated(value_at(self.values, path), cluster):
+                yield Problem(
+                    f"values.{path}",
+                    f"This list replaces ours and lacks {', '.join(missing)}, so those nodes would show no GPU",
+                    "Remove it, since every pool's taints are tolerated already, or add those keys",
+                )
+
+
+def _not_tolerated(given: object, cluster: ClusterPlan) -> list[str]:
+    if not isinstance(given, list) or not all(isinstance(each, dict) for each in given):
+        return []
+    keys = [each.get("key") for each in given]
+    return [] if None in keys else [t["key"] for t in cluster.gpu_tolerations if t["key"] not in keys]

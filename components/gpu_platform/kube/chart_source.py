@@ -1,0 +1,56 @@
+"""Where a chart comes from."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pulumi
+
+from gpu_platform.core.chart_settings import ChartSettings, is_local_chart
+from gpu_platform.core.problems import ConfigError, Problem, shown
+from gpu_platform.versions import ChartPin
+
+
+@dataclass(frozen=True)
+class ChartSource:
+    chart: str
+    version: str | None
+    repository: str | None = None
+    mirrored: bool = False
+
+
+def locate_chart(settings: ChartSettings, pin: ChartPin | None) -> ChartSource:
+    chart = settings.chart or (pin.name if pin else "")
+    if is_local_chart(chart):
+        return ChartSource(_existing_path(chart), settings.version)
+    name, version_in_url = _name_and_version(chart)
+    version = version_in_url or settings.version or (pin.version if pin else None)
+    if mirror := pulumi.Config("gpu-platform").get("chartMirror"):
+        repository = mirror.replace("{chart}", name).replace("{version}", version or "")
+        return _in_repository(name, version, repository, mirrored=True)
+    if "://" in chart:
+        return ChartSource(chart, version)
+    return _in_repository(chart, version, settings.repository or (pin.repository if pin else ""))
+
+
+def _in_repository(name: str, version: str | None, repository: str, *, mirrored: bool = False) -> ChartSource:
+    if repository.startswith("oci://"):
+        return ChartSource(f"{repository.rstrip('/')}/{name}", version, None, mirrored)
+    return ChartSource(name, version, repository, mirrored)
+
+
+def _name_and_version(chart: str) -> tuple[str, str | None]:
+    last = chart.partition("?")[0].rstrip("/").rpartition("/")[2].removesuffix(".tgz")
+    versioned = re.fullmatch(r"(.+?)[-:](v?\d+\.\d+\.\d+.*)", last) if "://" in chart else None
+    return (versioned[1], versioned[2]) if versioned else (last, None)
+
+
+def _existing_path(chart: str) -> str:
+    path = Path(chart).expanduser()
+    if not path.exists():
+        cause = f"There is no chart at {shown(chart)}"
+        raise ConfigError(
+            "The chart", [Problem("chart", cause, f"Give a path that is absolute, or from {Path.cwd()}")]
+        )
+    # A relative path stays relative, so that colleagues' previews agree.
+    return str(path) if chart.startswith("~") else chart

@@ -1,0 +1,56 @@
+"""What anything that goes into a cluster needs to know of it."""
+
+from collections.abc import Sequence
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from gpu_platform.core.component import Component
+from gpu_platform.kube.lifecycle import ClusterGate
+
+
+class ClusterHandle(Component):
+    kubeconfig: pulumi.Output[str]
+    provider: k8s.Provider
+    identifier: pulumi.Output[str]
+    """Changes exactly when the cluster is another one, even under the same name."""
+    owned: bool
+    """Whether the cluster goes when the stack goes."""
+    system_needs: list[pulumi.Resource]
+    """What an ordinary pod needs."""
+    workload_needs: list[pulumi.Resource]
+    """What a workload may need besides: GPU pools, storage classes, the autoscaler."""
+
+    def resource_options(self, opts: pulumi.ResourceOptions | None = None) -> pulumi.ResourceOptions:
+        """For your own Kubernetes resources: created after the pools and storage, and deleted before them."""
+        ours = pulumi.ResourceOptions(
+            provider=self.provider, depends_on=[*self.system_needs, *self.workload_needs]
+        )
+        return pulumi.ResourceOptions.merge(ours, opts)
+
+    def _connect(
+        self,
+        kubeconfig: pulumi.Output[str],
+        cloud_cluster_id: pulumi.Input[str] | None,
+        system: Sequence[pulumi.Resource],
+        *,
+        owned: bool,
+    ) -> None:
+        self.owned = owned
+        self.kubeconfig = pulumi.Output.secret(kubeconfig)
+        gate = ClusterGate(
+            f"{self.component_name}-gate",
+            kubeconfig=self.kubeconfig,
+            cloud_cluster_id=cloud_cluster_id,
+            owned=owned,
+            opts=pulumi.ResourceOptions(parent=self, depends_on=list(system)),
+        )
+        self.identifier = gate.id
+        self.system_needs = [*system, gate]
+        self.workload_needs = []
+        self.provider = k8s.Provider(
+            self.component_name,
+            kubeconfig=self.kubeconfig,
+            cluster_identifier=self.identifier,
+            opts=pulumi.ResourceOptions(parent=self),
+        )

@@ -1,0 +1,84 @@
+"""HelmApp: a namespace and any chart, with our defaults and diagnosis."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+import pulumi
+from pydantic import Field
+
+from gpu_platform.core.chart_settings import ChartSettings, is_local_chart
+from gpu_platform.core.component import Component
+from gpu_platform.core.fields import DnsLabel, Flag, Line, OrOutput, one_of
+from gpu_platform.core.naming import fit_name
+from gpu_platform.core.problems import Problem
+from gpu_platform.kube.handle import ClusterHandle
+from gpu_platform.kube.namespace import PodSecurity, create_namespace, named_after
+from gpu_platform.kube.release import install_chart
+from gpu_platform.kube.scope import Scope
+
+_RELEASE_NAME_LIMIT = 53
+
+
+class HelmAppArgs(ChartSettings):
+    cluster: ClusterHandle = Field(description="The GpuCluster to install into.")
+    namespace: OrOutput[DnsLabel] | None = Field(None, description="Default: the component's name.")
+    create_namespace: Flag = Field(True, description="False installs into a namespace that is there.")
+    pod_security: Annotated[PodSecurity, one_of("privileged", "baseline", "restricted")] | None = Field(
+        None, description="The Pod Security level that the new namespace enforces."
+    )
+    release_name: DnsLabel | None = Field(None, description="Default: the component's name.")
+    username: OrOutput[Line] | None = Field(None, description="For the chart's repository.")
+    password: OrOutput[Line] | None = Field(None, repr=False, description="For it too; stored as a secret.")
+
+    def problems(self) -> Iterable[Problem]:
+        if self.chart is None:
+            yield Problem("chart", "This key is required", "Give a chart's name, URL or path")
+        elif not is_local_chart(self.chart):
+            if "://" not in self.chart and self.repository is None:
+                yield Problem("repository", "A chart's name needs its repository", "Add its URL")
+            if self.version is None and not self.chart.endswith(".tgz"):
+                yield Problem("version", "Without it, any run could upgrade the chart", "Pin a version")
+        if self.create_namespace and isinstance(self.namespace, pulumi.Output):
+            yield Problem("namespace", "An Output names another's namespace", "Set createNamespace: false")
+        if not self.create_namespace and self.pod_security:
+            yield Problem("podSecurity", "Only a new namespace can be given a level", "Remove it")
+        if (self.username is None) != (self.password is None):
+            yield Problem("password", "username and password go together", "Give both or neither")
+        if len(self.release_name or "") > _RELEASE_NAME_LIMIT:
+            yield Problem("releaseName", f"Helm allows {_RELEASE_NAME_LIMIT} characters", "Shorten it")
+
+
+class HelmApp(Component):
+    """Installs after the cluster's pools and storage classes, and is removed before them."""
+
+    namespace: pulumi.Output[str]
+    release_name: pulumi.Output[str]
+
+    def __init__(
+        self, name: str, args: HelmAppArgs | Mapping[str, Any], opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        args = self._start("HelmApp", name, HelmAppArgs, args, opts)
+        scope = Scope(self, args.cluster)
+        needs = args.cluster.workload_needs
+        namespace = fit_name(name, 63) if args.namespace is None else args.namespace
+        if args.create_namespace and isinstance(namespace, str):
+            self.namespace = create_namespace(
+                scope, "namespace", namespace, pod_security=args.pod_security, after=needs
+            )
+        else:
+            self.namespace = pulumi.Output.from_input(namespace)
+        release_name = args.release_name or fit_name(name, _RELEASE_NAME_LIMIT)
+        self.release = install_chart(
+            scope,
+            "release",
+            pin=None,
+            settings=args,
+            release_name=release_name,
+            namespace=self.namespace,
+            values={},
+            login=None if args.username is None or args.password is None else (args.username, args.password),
+            after=needs,
+        )
+        self.release_name = named_after(self.release, release_name)
+        self.namespace.apply(lambda known: scope.explain(known, after=needs, until=[self.release]))
+        self.register_outputs({"namespace": self.namespace, "releaseName": self.release_name})

@@ -1,0 +1,85 @@
+"""GpuPlatform: all components, from one model or from the stack's configuration."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import pulumi
+
+from gpu_platform.cluster.component import GpuCluster, require_environment
+from gpu_platform.core.component import Component
+from gpu_platform.core.model import Model
+from gpu_platform.gpu_operator.component import GpuOperator
+from gpu_platform.ingress.component import IngressWithCerts
+from gpu_platform.platform_args import GpuPlatformArgs
+from gpu_platform.stack_config import read_stack_config
+from gpu_platform.tao.component import TaoToolkitApi
+from gpu_platform.workspace.component import GpuWorkspace
+
+
+class GpuPlatform(Component):
+    """A cluster and the GPU Operator, with ingress, TAO and workspaces where they are asked for."""
+
+    def __init__(
+        self, name: str, args: GpuPlatformArgs | Mapping[str, Any], opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        args = self._start("GpuPlatform", name, GpuPlatformArgs, args, opts)
+        child = pulumi.ResourceOptions(parent=self)
+        self.cluster = GpuCluster(name, args.cluster, child)
+        self.gpu_operator = GpuOperator(name, _given(args.gpu_operator, cluster=self.cluster), child)
+        self.ingress = args.ingress and IngressWithCerts(
+            name, _given(args.ingress, cluster=self.cluster), child
+        )
+        needs = {"cluster": self.cluster, "gpu_operator": self.gpu_operator, "ngc_api_key": args.ngc_api_key}
+        self.tao = args.tao and TaoToolkitApi(
+            name,
+            _given(args.tao, **needs, ingress=self.ingress, ngc_legacy_api_key=args.ngc_legacy_api_key),
+            child,
+        )
+        self.workspaces = {
+            key: GpuWorkspace(f"{name}-{key}", _given(each, **needs, namespace=each.namespace or key), child)
+            for key, each in args.workspaces.items()
+        }
+        self.register_outputs(self.outputs)
+
+    def _check_environment(self, args: GpuPlatformArgs) -> None:
+        require_environment(args.cluster, prefix="cluster")
+
+    @classmethod
+    def from_config(cls, name: str = "platform", opts: pulumi.ResourceOptions | None = None) -> Self:
+        """From the stack's `gpu-platform:` keys. Bad ones end the run with one message and no traceback."""
+        return cls(name, read_stack_config(), opts)
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """The stack outputs. Those of a part that was left out are missing."""
+        outputs = {
+            "kubeconfig": self.cluster.kubeconfig,
+            "loginCommand": self.cluster.login_command,
+            "gpuProof": self.gpu_operator.proof,
+            "ingressAddress": self.ingress and self.ingress.address,
+            "caCertificate": self.ingress and self.ingress.ca_certificate,
+            "taoUrl": self.tao and self.tao.url,
+            "sharedStorageClass": self.cluster.shared_storage_class,
+            "sharedStorageId": self.cluster.shared_storage_id,
+            "workspaces": {key: each.outputs for key, each in self.workspaces.items()} or None,
+            "nextSteps": self._next_steps(),
+        }
+        return {key: value for key, value in outputs.items() if value is not None}
+
+    def export(self) -> None:
+        for key, value in self.outputs.items():
+            pulumi.export(key, value)
+
+    def _next_steps(self) -> list[pulumi.Input[str]]:
+        steps: list[pulumi.Input[str]] = [
+            pulumi.Output.concat("Reach the cluster: ", self.cluster.login_command)
+        ]
+        if self.gpu_operator.proof_skipped:
+            steps.append(
+                pulumi.Output.concat("No GPU has been tried yet. The proof was ", self.gpu_operator.proof)
+            )
+        return [*steps, *(step for part in (self.ingress, self.tao) if part for step in part.next_steps)]
+
+
+def _given(settings: Model, **more: Any) -> dict[str, Any]:
+    return {name: getattr(settings, name) for name in settings.model_fields_set} | more

@@ -1,0 +1,95 @@
+"""The resources of one run and their order, from mocks or from `pulumi stack export`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from gpu_platform.testing.values import plain
+
+
+@dataclass(frozen=True, eq=False)
+class Resource:
+    urn: str
+    type: str
+    inputs: Mapping[str, Any] = field(repr=False)
+    """Under their wire names (camelCase), with secrets unwrapped."""
+    public_inputs: Mapping[str, Any] = field(repr=False)
+    """The same with each secret as "[secret]": what the state file shows."""
+    custom: bool = True
+    parent: str | None = None
+    provider: str | None = None
+    """The provider's URN."""
+    dependencies: frozenset[str] = field(default=frozenset(), repr=False)
+    protect: bool = False
+    retain_on_delete: bool = False
+    delete_before_replace: bool = False
+    ignore_changes: tuple[str, ...] = ()
+    replace_on_changes: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.urn.rpartition("::")[2]
+
+
+class Deployment:
+    def __init__(
+        self, resources: Iterable[Resource], outputs: Mapping[str, Any], warnings: Iterable[str] = ()
+    ) -> None:
+        self.resources = sorted(resources, key=lambda resource: resource.urn)
+        self.outputs = outputs
+        self.warnings = list(warnings)
+        self._by_urn = {resource.urn: resource for resource in self.resources}
+
+    @classmethod
+    def from_state(cls, exported: Mapping[str, Any]) -> Self:
+        """From what `pulumi stack export` or `rehearse --state-out` wrote."""
+        entries = exported.get("deployment", exported).get("resources", [])
+        stack: Mapping[str, Any] = next((e for e in entries if e["type"] == "pulumi:pulumi:Stack"), {})
+        resources = [
+            Resource(
+                entry["urn"],
+                entry["type"],
+                plain(entry.get("inputs", {})),
+                plain(entry.get("inputs", {}), hide_secrets=True),
+                custom=entry.get("custom", False),
+                parent=entry.get("parent"),
+                provider=entry.get("provider", "").rpartition("::")[0] or None,
+                dependencies=frozenset(entry.get("dependencies", ())),
+                protect=entry.get("protect", False),
+                retain_on_delete=entry.get("retainOnDelete", False),
+                ignore_changes=tuple(entry.get("ignoreChanges", ())),
+                replace_on_changes=tuple(entry.get("replaceOnChanges", ())),
+            )
+            for entry in entries
+            if entry is not stack
+        ]
+        return cls(resources, plain(stack.get("outputs", {})))
+
+    def all(self, kind: str | None = None, name: str | None = None) -> list[Resource]:
+        """`kind` is a type token or its last part, such as "Release". `name` is the Pulumi name."""
+        return [
+            resource
+            for resource in self.resources
+            if (kind is None or f":{resource.type}".endswith(f":{kind}")) and name in (None, resource.name)
+        ]
+
+    def one(self, kind: str | None = None, name: str | None = None) -> Resource:
+        found = self.all(kind, name)
+        if len(found) != 1:
+            listed = "".join(f"\n  {r.type} {r.name}" for r in found or self.all(kind) or self.resources)
+            raise LookupError(
+                f"Expected one resource of kind {kind} and name {name}, found {len(found)}:{listed}"
+            )
+        return found[0]
+
+    def waits_for(self, later: Resource, earlier: Resource) -> bool:
+        """Whether Pulumi creates `later` after `earlier` and deletes it before, directly or through others."""
+        seen: set[str] = set()
+        pending = [later]
+        while pending:
+            resource = pending.pop()
+            edges = {*resource.dependencies, resource.provider, resource.parent}
+            fresh = (edges & self._by_urn.keys()) - seen
+            seen.update(urn for urn in fresh if urn)
+            pending += [self._by_urn[urn] for urn in fresh if urn]
+        return earlier.urn in seen

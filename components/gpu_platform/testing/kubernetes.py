@@ -1,0 +1,22 @@
+"""What a healthy cluster would add to a Kubernetes resource, simulated."""
+
+import base64
+from collections.abc import Mapping
+from typing import Any
+
+LOAD_BALANCER_ADDRESS = "127.0.0.2"
+CA_CERTIFICATE = "-----BEGIN CERTIFICATE-----\nsimulated\n-----END CERTIFICATE-----\n"
+
+
+def kubernetes_outputs(type_token: str, name: str, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    kind = type_token.rpartition(":")[2]
+    if kind == "Release":
+        status = {key: inputs.get(key) for key in ("name", "namespace", "chart", "version")}
+        return {"status": status | {"revision": 1, "status": "deployed"}}
+    outputs: dict[str, Any] = {"metadata": {"name": name, **inputs.get("metadata", {})}}
+    if kind in ("Service", "ServicePatch", "Ingress"):
+        outputs["status"] = {"loadBalancer": {"ingress": [{"ip": LOAD_BALANCER_ADDRESS}]}}
+    if kind in ("Secret", "SecretPatch") and not {"data", "stringData"} & inputs.keys():
+        certificate = base64.b64encode(CA_CERTIFICATE.encode()).decode()
+        outputs["data"] = {"ca.crt": certificate, "tls.crt": certificate}
+    return outputs

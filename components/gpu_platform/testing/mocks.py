@@ -1,0 +1,57 @@
+"""Pulumi mocks that answer as the sandbox's simulated clouds do."""
+
+import base64
+from collections.abc import Mapping
+from threading import Lock
+from typing import Any
+
+from pulumi.runtime import MockCallArgs, MockResourceArgs, Mocks
+
+from gpu_platform.simulation.clouds import CLOUD_OF_PACKAGE, simulated_cloud
+from gpu_platform.simulation.model import Call, Record
+from gpu_platform.testing.kubernetes import kubernetes_outputs
+from gpu_platform.testing.values import plain
+
+SERVER = "https://127.0.0.1:1"
+CA_DATA = base64.b64encode(b"simulated certificate authority").decode()
+
+
+class GpuPlatformMocks(Mocks):
+    """For `pulumi.runtime.set_mocks`. A resource that it does not know gets its inputs back."""
+
+    def __init__(self) -> None:
+        self.records: list[Record] = []
+        self._provider_configs: dict[str, Mapping[str, Any]] = {}
+        self._lock = Lock()
+
+    def new_resource(self, args: MockResourceArgs) -> tuple[str | None, dict[str, Any]]:
+        package, inputs = args.typ.split(":")[0], plain(args.inputs)
+        resource_id = args.resource_id or f"{args.name}-id"
+        if args.typ.startswith("pulumi:providers:"):
+            resource_id = f"{args.typ.rpartition(':')[2]}-{args.name}-id"
+            self._provider_configs[resource_id] = inputs
+        elif package == "kubernetes":
+            return resource_id, args.inputs | kubernetes_outputs(args.typ, args.name, inputs)
+        elif package in CLOUD_OF_PACKAGE and (kind := simulated_cloud(package).resources.get(args.typ)):
+            with self._lock:
+                call = self._call(args.typ, args.name, inputs, args.provider)
+                added = dict(kind.outputs(call))
+                resource_id = args.resource_id or added["id"]
+                self.records.append(
+                    Record(args.typ, args.name, resource_id, inputs, inputs | added, call.provider)
+                )
+            return resource_id, args.inputs | added
+        return resource_id, args.inputs
+
+    def call(self, args: MockCallArgs) -> tuple[dict[str, Any], list[tuple[str, str]]]:
+        package = args.token.split(":")[0]
+        answer = simulated_cloud(package).functions.get(args.token) if package in CLOUD_OF_PACKAGE else None
+        if answer is None:
+            raise NotImplementedError(
+                f"No mock answers {args.token}. Subclass GpuPlatformMocks and override call."
+            )
+        return dict(answer(self._call("", args.token, plain(args.args), args.provider))), []
+
+    def _call(self, type_token: str, name: str, inputs: Mapping[str, Any], provider: str | None) -> Call:
+        config = self._provider_configs.get((provider or "").rpartition("::")[2], {})
+        return Call(name, inputs, config, SERVER, CA_DATA, f"{type_token}/{name}", tuple(self.records))

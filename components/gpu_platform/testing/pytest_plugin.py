@@ -1,0 +1,17 @@
+"""The `deploy` fixture. pytest finds it by itself once gpu-platform is installed."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from gpu_platform.testing.deployment import Deployment
+
+
+@pytest.fixture(scope="session")
+def deploy() -> Callable[..., "Deployment"]:
+    """Runs a Pulumi program, given as a function or a file, on mocks."""
+    from gpu_platform.testing.run import run_program
+
+    return run_program

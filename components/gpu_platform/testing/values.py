@@ -1,0 +1,22 @@
+"""Property values as a test wants to compare them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_SIGNATURE = "4dabf18193072939515e22adb298388d"
+_SECRET = "1b47061264138c4ac30d75fd1eb44270"
+
+
+def is_secret(value: object) -> bool:
+    return isinstance(value, Mapping) and value.get(_SIGNATURE) == _SECRET
+
+
+def plain(value: Any, *, hide_secrets: bool = False) -> Any:
+    """Secrets unwrapped or hidden, and whole numbers as int: the wire format has only floats."""
+    if is_secret(value):
+        return plain(value["value"]) if "value" in value and not hide_secrets else "[secret]"
+    if isinstance(value, Mapping):
+        return {key: plain(item, hide_secrets=hide_secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item, hide_secrets=hide_secrets) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
