@@ -5,7 +5,6 @@ one, give one instance attributes, or require an input that an older state lacks
 imported on use, since the program itself only pickles them.
 """
 
-import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -24,19 +23,9 @@ from pulumi.dynamic import (
 from pulumi.runtime.rpc import UNKNOWN
 
 from gpu_platform.diagnosis.finding import Finding, FindingError
+from gpu_platform.kube.lifecycle_report import forgets_unreachable, say
 
 Props = dict[str, Any]
-
-
-def say(news: object) -> None:
-    """A provider has no engine connection, but the engine shows its standard error at once."""
-    sys.stderr.write(f"{news}\n")
-    sys.stderr.flush()
-
-
-def forgets_unreachable() -> bool:
-    """The Kubernetes provider's own switch for 'that cluster is gone', so that one refresh does it all."""
-    return os.environ.get("PULUMI_K8S_DELETE_UNREACHABLE", "").lower() == "true"
 
 
 @contextmanager

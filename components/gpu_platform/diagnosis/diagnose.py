@@ -1,0 +1,80 @@
+"""Runs the rules."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+from gpu_platform.diagnosis.client import AccessError
+from gpu_platform.diagnosis.finding import Finding, Progress
+from gpu_platform.diagnosis.rules import (
+    News,
+    admission,
+    certificates,
+    containers,
+    deletion,
+    gpus,
+    load_balancers,
+    releases,
+    scheduling,
+    storage,
+)
+from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.text import one_line
+
+Rule = Callable[[Snapshot, str | None], News]
+
+_NAMESPACE_RULES: list[Rule] = [
+    scheduling.unscheduled_pods,
+    containers.failing_containers,
+    containers.failed_jobs,
+    admission.refused_pods,
+    storage.unbound_claims,
+    load_balancers.without_address,
+    certificates.unissued_certificates,
+    deletion.stuck_namespaces,
+    deletion.stuck_objects,
+]
+# During a run these would only see that run at work, or a new cluster's add-ons starting.
+_AT_REST_RULES: list[Rule] = [gpus.unready_nodes, releases.pending_releases, deletion.dead_api_services]
+
+
+def diagnose_namespace(snapshot: Snapshot, namespace: str, *, gpu_nodes: bool) -> list[Finding | Progress]:
+    """For a deployment that waits. Raises AccessError when the cluster cannot be read."""
+    news: list[Finding | Progress] = []
+    for rule in [*([gpus.nodes_without_gpus] if gpu_nodes else []), *_NAMESPACE_RULES]:
+        try:
+            news += rule(snapshot, namespace)
+        except AccessError:
+            raise
+        except Exception:  # one odd object must not silence the other rules
+            logging.getLogger(__name__).debug("Rule %s failed", rule.__name__, exc_info=True)
+    return _distinct(news)
+
+
+def diagnose_cluster(snapshot: Snapshot) -> list[Finding | Progress]:
+    """Everything. What could not be examined is a finding too, so that silence means health."""
+    news: list[Finding | Progress] = []
+    for rule in [gpus.nodes_without_gpus, *_NAMESPACE_RULES, *_AT_REST_RULES]:
+        try:
+            for item in rule(snapshot, None):
+                news.append(item)
+        except AccessError as error:
+            news += error.findings
+            if error.findings[0].code != "forbidden-identity":  # else other kinds may still be readable
+                break
+        except Exception as error:
+            cause = f"This check could not finish: {one_line(repr(error))}"
+            remedy = "Report this as a bug in gpu-platform. The other checks are not affected."
+            news.append(Finding("diagnosis-failed", f"Check {rule.__name__}", cause, remedy))
+    return _distinct(news)
+
+
+def _distinct(news: Sequence[Finding | Progress]) -> list[Finding | Progress]:
+    """One finding per code and object, and no progress for an object that has a finding."""
+    faulty = {item.object for item in news if isinstance(item, Finding)}
+    first: dict[tuple[str, str], Finding | Progress] = {}
+    for item in news:
+        if isinstance(item, Finding):
+            first.setdefault((item.code, item.object), item)
+        elif item.object not in faulty:
+            first.setdefault(("", item.object), item)
+    return list(first.values())

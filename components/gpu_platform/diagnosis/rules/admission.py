@@ -1,0 +1,58 @@
+"""Workloads whose pods the API server refuses, so that there is no pod to look at."""
+
+import re
+from collections.abc import Iterator
+
+from gpu_platform.diagnosis.finding import Finding
+from gpu_platform.diagnosis.objects import KubeObject
+from gpu_platform.diagnosis.rules import News
+from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.text import one_line
+
+_RACE_SECONDS = 60  # a service account or a webhook may come a little after its workload
+
+
+def refused_pods(snapshot: Snapshot, namespace: str | None) -> News:
+    for workload, message in _refusals(snapshot, namespace):
+        cause = f"Its pods are refused: {one_line(message)}"
+        if "violates PodSecurity" in message:
+            label = "pod-security.kubernetes.io/enforce"
+            level = "baseline" if '"restricted' in message else "privileged"
+            relax = snapshot.kubectl(
+                "label", "namespace", workload.namespace, "--overwrite", f"{label}={level}"
+            )
+            remedy = f"Change the pod's securityContext as the message says. Or, if you trust it:\n{relax}"
+            yield Finding("pod-security", str(workload), cause, remedy)
+        elif re.search("exceeded quota|failed quota|insufficient quota|usage per (Container|Pod)", message):
+            usage = snapshot.kubectl("describe", "resourcequota,limitrange", namespace=workload.namespace)
+            remedy = f"Ask for less, stop other pods, or raise or add the quota. What is used:\n{usage}"
+            yield Finding("quota-exceeded", str(workload), cause, remedy)
+        elif snapshot.age(workload) > _RACE_SECONDS:
+            remedy = f"Mend what the message names:\n{snapshot.command('describe', workload)}"
+            yield Finding("pod-refused", str(workload), cause, remedy)
+
+
+def _refusals(snapshot: Snapshot, namespace: str | None) -> Iterator[tuple[KubeObject, str]]:
+    for deployment in snapshot.all("Deployment", namespace):
+        failure = deployment.condition("ReplicaFailure")
+        if failure.get("reason") == "FailedCreate" and not deployment.is_terminating:
+            yield deployment, failure.get("message", "")
+    for kind in ("DaemonSet", "StatefulSet", "Job"):
+        for workload in snapshot.all(kind, namespace):
+            # An event outlives its cause, so it counts only while pods are missing and none came after it.
+            if _lacks_pods(workload) and not workload.is_terminating:
+                events = snapshot.events(workload, "FailedCreate", "SuccessfulCreate")
+                if events and events[-1].get("reason") == "FailedCreate":
+                    yield workload, events[-1].get("message", "")
+
+
+def _lacks_pods(workload: KubeObject) -> bool:
+    if workload.kind == "Job":
+        is_over = workload.holds("Complete") or workload.holds("Failed") or workload.get("spec.suspend")
+        return not is_over and workload.get("status.active", 0) < workload.get("spec.parallelism", 1)
+    if workload.kind == "DaemonSet":
+        # Its status is not written at all while every pod is refused.
+        scheduled = workload.get("status.currentNumberScheduled", 0)
+        is_stale = workload.get("status.observedGeneration") is None
+        return bool(is_stale or scheduled < workload.get("status.desiredNumberScheduled", 0))
+    return bool(workload.get("status.replicas", 0) < workload.get("spec.replicas", 1))

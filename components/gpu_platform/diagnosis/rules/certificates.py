@@ -1,0 +1,77 @@
+"""Certificates that cert-manager does not issue."""
+
+from gpu_platform.diagnosis.finding import Finding, Progress
+from gpu_platform.diagnosis.objects import KubeObject
+from gpu_platform.diagnosis.rules import News
+from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.text import one_line
+
+_ISSUE_SECONDS = 300
+_ISSUER_SECONDS = 60  # a CA issuer is not ready until its own certificate is
+
+
+def unissued_certificates(snapshot: Snapshot, namespace: str | None) -> News:
+    for certificate in snapshot.all("Certificate", namespace):
+        if not certificate.is_ready and not certificate.is_terminating:
+            yield _explain(snapshot, certificate)
+
+
+def _explain(snapshot: Snapshot, certificate: KubeObject) -> Finding | Progress:
+    def finding(cause: str, advice: str, subject: KubeObject) -> Finding:
+        remedy = f"{advice}:\n{snapshot.command('describe', subject)}"
+        return Finding("certificate-not-issued", str(certificate), one_line(cause), remedy)
+
+    is_overdue = not snapshot.deploying or snapshot.age(certificate) > _ISSUER_SECONDS
+    kind, name = certificate.get("spec.issuerRef.kind", "Issuer"), certificate.get("spec.issuerRef.name", "")
+    if certificate.get("spec.issuerRef.group", "cert-manager.io") == "cert-manager.io":
+        issuer = snapshot.named(kind, name, certificate.namespace if kind == "Issuer" else None)
+        if issuer is None:
+            return finding(
+                f"Its {kind} {name} does not exist.", "Create it, or correct the name", certificate
+            )
+        ready = issuer.condition("Ready")
+        if ready.get("status") == "False" and (is_overdue or "ACME" in ready.get("reason", "")):
+            return finding(f"{issuer} is not ready: {ready.get('message')}", "Mend the issuer", issuer)
+    hosts = {host.removeprefix("*.") for host in certificate.get("spec.dnsNames", [])}
+    for challenge in snapshot.all("Challenge", certificate.namespace):
+        reason = challenge.get("status.reason", "")
+        if (
+            challenge.get("spec.dnsName") not in hosts
+            or challenge.get("status.state") == "valid"
+            or not reason
+        ):
+            continue
+        if "HTTP-01 challenge propagation" in reason:
+            # The record can only be made once `up` has printed the address.
+            if not is_overdue:
+                return Progress(
+                    str(certificate), f"waiting for DNS to point {challenge.get('spec.dnsName')} here"
+                )
+            return _not_pointing_here(snapshot, certificate, challenge)
+        if "propagation" not in reason or snapshot.age(challenge) > _ISSUE_SECONDS:
+            return finding(f"Its challenge fails: {reason}", "Mend what it names", challenge)
+    issuing = certificate.condition("Issuing")
+    if issuing.get("reason") == "Failed":
+        advice = "Mend what it names. cert-manager tries again after an hour, or at once with `cmctl renew`"
+        return finding(f"Issuing failed: {issuing.get('message')}", advice, certificate)
+    if snapshot.age(certificate) > _ISSUE_SECONDS:
+        message = certificate.condition("Ready").get("message", "cert-manager has not looked at it")
+        return finding(f"It is still not issued: {message}", "Check that cert-manager runs", certificate)
+    return Progress(str(certificate), "being issued")
+
+
+def _not_pointing_here(snapshot: Snapshot, certificate: KubeObject, challenge: KubeObject) -> Finding:
+    host = challenge.get("spec.dnsName")
+    addresses = [
+        entry.get("ip") or entry.get("hostname")
+        for service in snapshot.all("Service")
+        if "traefik" in service.name or "ingress" in service.name
+        for entry in service.get("status.loadBalancer.ingress", [])
+    ]
+    cause = f"http://{host} does not lead to this cluster yet. {one_line(challenge.get('status.reason'))}"
+    remedy = (
+        f"Point the DNS record of {host} at {' or '.join(addresses) or 'the ingress address'}, with port 80 "
+        "open to the internet. cert-manager then goes on by itself:\n"
+        + snapshot.command("wait", certificate, "--for=condition=Ready", "--timeout=10m")
+    )
+    return Finding("dns-not-pointing-here", str(certificate), cause, remedy)

@@ -1,0 +1,169 @@
+"""Pods that have a node but do not run, and Jobs that failed."""
+
+import re
+
+from gpu_platform.diagnosis.finding import Finding, Progress
+from gpu_platform.diagnosis.objects import Json, KubeObject
+from gpu_platform.diagnosis.rules import News, gpus
+from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.text import one_line, quoted_log
+
+_SET_UP_SECONDS = 90  # a Secret, an attachment or a registry may be a little late
+_READY_SECONDS = 600
+_REFUSED = re.compile(
+    r"\b40[13]\b|unauthori[sz]ed|forbidden|denied|authentication required|no basic auth", re.I
+)
+_NOT_FOUND = re.compile(r"\b404\b|not ?found|manifest unknown|no match for platform|invalid reference", re.I)
+_CANNOT_START = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+
+
+def failing_containers(snapshot: Snapshot, namespace: str | None) -> News:
+    explained = set()
+    for pod in snapshot.all("Pod", namespace):
+        if not pod.get("spec.nodeName") or pod.is_ready or pod.is_finished or pod.is_terminating:
+            continue
+        if str(pod.workload) not in explained:  # one replica's log is enough
+            news = _explain(snapshot, pod)
+            if isinstance(news, Finding):
+                explained.add(str(pod.workload))
+            yield news
+
+
+def failed_jobs(snapshot: Snapshot, namespace: str | None) -> News:
+    for job in snapshot.all("Job", namespace):
+        if job.is_terminating or job.holds("Complete") or _is_superseded(snapshot, job):
+            continue
+        gave_up = job.holds("Failed") or job.holds("FailureTarget")
+        # Pulumi ends the moment that a Job gives up, so a run must speak before then.
+        if not gave_up and job.get("status.failed", 0) < 2:
+            continue
+        pods = [pod for pod in snapshot.all("Pod", job.namespace) if str(pod.workload) == str(job)]
+        failed = sorted((pod for pod in pods if pod.get("status.phase") == "Failed"), key=snapshot.age)
+        why = job.condition("Failed") or job.condition("FailureTarget")
+        cause = f"It failed: {one_line(why.get('message'))}." if gave_up else "Its pods keep failing."
+        for status in failed[0].container_statuses if failed else []:
+            if (ended := status.get("state", {}).get("terminated")) and ended.get("exitCode"):
+                cause += f" {_last_words(snapshot, failed[0], status['name'], ended, previous=False)}"
+                break
+        logs = snapshot.kubectl("logs", f"job/{job.name}", "--all-containers", namespace=job.namespace)
+        remedy = (
+            f"Mend what its log names, then run it again (pulumi up does, for a Job of the stack):\n{logs}"
+        )
+        yield Finding("failed-job", str(job), cause, remedy)
+
+
+def _is_superseded(snapshot: Snapshot, job: KubeObject) -> bool:
+    """A CronJob keeps its last failure, and a run keeps the failed Job that it is about to replace."""
+
+    def family(member: KubeObject) -> str:
+        return str(member.workload) if member.workload is not member else member.name.rpartition("-")[0]
+
+    return (snapshot.deploying or job.workload.kind == "CronJob") and any(
+        family(other) == family(job) != "" and snapshot.age(other) < snapshot.age(job)
+        for other in snapshot.all("Job", job.namespace)
+    )
+
+
+def _explain(snapshot: Snapshot, pod: KubeObject) -> Finding | Progress:
+    title = str(pod.workload)
+    for status in pod.container_statuses:
+        waiting = status.get("state", {}).get("waiting") or {}
+        reason = waiting.get("reason")
+        if reason in ("ErrImagePull", "ImagePullBackOff", "InvalidImageName"):
+            return _pull_failure(snapshot, pod, status, waiting)
+        if _is_crashing(snapshot, status):
+            if "nvidia" in pod.name and gpus.is_installing_driver(snapshot, pod.get("spec.nodeName")):
+                return Progress(title, "waiting for the NVIDIA driver")
+            return _crash_loop(snapshot, pod, status)
+        if reason in _CANNOT_START and snapshot.age(pod) > (15 if snapshot.deploying else 0):
+            return _cannot_start(snapshot, pod, waiting.get("message", reason))
+    events = snapshot.events(pod)
+    last = events[-1] if events else KubeObject("Event", {})
+    reason = last.get("reason")
+    if reason == "Pulling":
+        return Progress(title, one_line(last.get("message")))
+    if reason in ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"):
+        awaits_driver = gpus.is_installing_driver(snapshot, pod.get("spec.nodeName"))
+        if snapshot.age(last) > _SET_UP_SECONDS and not awaits_driver:
+            return _cannot_start(snapshot, pod, last.get("message"))
+    elif (
+        reason == "Unhealthy"
+        and "Readiness" in last.get("message", "")
+        and snapshot.age(last) > _READY_SECONDS
+    ):
+        logs = snapshot.kubectl("logs", pod.name, "--all-containers", namespace=pod.namespace)
+        return Finding("not-ready", title, one_line(last.get("message")), f"Its log may say why:\n{logs}")
+    return Progress(title, "starting")
+
+
+def _is_crashing(snapshot: Snapshot, status: Json) -> bool:
+    """One restart is common in a healthy install. Between back-offs a crashing container briefly runs."""
+    state = status.get("state", {})
+    if status.get("ready") or status.get("restartCount", 0) < 2:
+        return False
+    if "running" in state:
+        return snapshot.since(state["running"].get("startedAt")) < 30 and bool(status.get("lastState"))
+    return state.get("waiting", {}).get("reason") == "CrashLoopBackOff" or bool(
+        state.get("terminated", {}).get("exitCode")
+    )
+
+
+def _crash_loop(snapshot: Snapshot, pod: KubeObject, status: Json) -> Finding:
+    current = status.get("state", {}).get("terminated")
+    ended = current or status.get("lastState", {}).get("terminated") or {}
+    name = status["name"]
+    cause = f"It has restarted {status['restartCount']} times. "
+    cause += _last_words(snapshot, pod, name, ended, previous=not current)
+    mend = "Raise its memory limit" if ended.get("reason") == "OOMKilled" else "Mend what its log names"
+    logs = snapshot.kubectl("logs", pod.name, "-c", name, "--previous", namespace=pod.namespace)
+    return Finding("crash-loop", str(pod.workload), cause, f"{mend}. The whole log:\n{logs}")
+
+
+def _last_words(snapshot: Snapshot, pod: KubeObject, container: str, ended: Json, *, previous: bool) -> str:
+    log = snapshot.source.log(pod, container, previous) or ended.get("message", "")
+    how = f"code {ended.get('exitCode', 'unknown')} ({ended.get('reason', 'Error')})"
+    return f"Container {container} exited with {how}.{quoted_log(log)}"
+
+
+def _cannot_start(snapshot: Snapshot, pod: KubeObject, message: object) -> Finding:
+    remedy = f"Create or mend what the message names. All its events:\n{snapshot.command('describe', pod)}"
+    return Finding("cannot-start", str(pod.workload), f"It cannot start: {one_line(message)}", remedy)
+
+
+def _pull_failure(snapshot: Snapshot, pod: KubeObject, status: Json, waiting: Json) -> Finding | Progress:
+    title, image = str(pod.workload), status.get("image", "")
+    message = waiting.get("message", "")
+    if waiting["reason"] == "ImagePullBackOff" and "ErrImagePull" not in message:
+        # Older kubelets keep the registry's answer only in an event.
+        answers = [event.get("message", "") for event in snapshot.events(pod, "Failed")]
+        message = next((answer for answer in reversed(answers) if "pull image" in answer), message)
+    answer = message.replace(image, "") if image else message  # a name may hold any word or number
+    cause = f"The image {image} cannot be pulled: {one_line(message)}"
+    if _REFUSED.search(answer):
+        return Finding("bad-pull-secret", title, cause, _pull_secret_remedy(snapshot, pod, image))
+    if _NOT_FOUND.search(answer) or waiting["reason"] == "InvalidImageName":
+        remedy = (
+            "Correct the image's name or tag in the chart's values or the pod's spec. Tags do get deleted."
+        )
+        return Finding("image-not-found", title, cause, f"{remedy}\n{snapshot.command('describe', pod)}")
+    if snapshot.deploying and snapshot.age(pod) < _SET_UP_SECONDS:
+        return Progress(title, f"trying again to pull {image}")
+    remedy = (
+        "Check that the nodes can reach the registry (NAT, firewall, proxy) and are within its rate limit:"
+    )
+    return Finding("image-pull-failed", title, cause, f"{remedy}\n{snapshot.command('describe', pod)}")
+
+
+def _pull_secret_remedy(snapshot: Snapshot, pod: KubeObject, image: str) -> str:
+    secrets = ", ".join(secret.get("name", "") for secret in pod.get("spec.imagePullSecrets", []))
+    if not secrets:
+        advice = "The pod names no pull secret. Check the image's name, or add one under imagePullSecrets:"
+    elif image.startswith("nvcr.io/"):
+        return (
+            f"NGC refuses the key in the pull secret {secrets}, or that secret is missing. Set a key that may "
+            "read this image:\npulumi config set --secret gpu-platform:ngcApiKey\npulumi up"
+        )
+    else:
+        advice = f"Check that the pull secret {secrets} exists and holds a valid login for this registry:"
+    listing = ("get", "secrets", "--field-selector", "type=kubernetes.io/dockerconfigjson")
+    return f"{advice}\n{snapshot.kubectl(*listing, namespace=pod.namespace)}"

@@ -1,0 +1,176 @@
+"""Nodes that are not ready, and GPU nodes that offer no GPU."""
+
+import re
+
+from gpu_platform.diagnosis.finding import Finding, Progress
+from gpu_platform.diagnosis.objects import KubeObject, quantity
+from gpu_platform.diagnosis.rules import News, placement
+from gpu_platform.diagnosis.rules.taints import untolerated
+from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.text import one_line
+
+BOOT_SECONDS = 900
+_DRIVER_SECONDS = 1500  # the operator itself gives a driver 21 minutes
+_HANDOVER_SECONDS = 120  # from one part of the GPU stack being ready to the next being created
+_REGISTER_SECONDS = 10  # from a ready device plugin to the node's status
+_GPU_LABEL = re.compile(
+    r"nvidia\.com/gpu(\.present|\.product)?$|pci-(\w+_)?10de\.present$|(^|[/-])accelerator$|gpu-platform.*/gpu"
+)
+_GPU_STACK = re.compile(r"nvidia|gpu-operator|gpu-feature-discovery|node-feature-discovery")
+_NEEDED_ON_NODE = re.compile(r"node-feature-discovery-worker|nvidia.*(driver|toolkit|device-plugin)")
+
+
+def advertised(node: KubeObject) -> float:
+    resources = node.get("status.allocatable", {})
+    return sum(quantity(amount) for name, amount in resources.items() if placement.GPU_RESOURCE.match(name))
+
+
+def is_gpu_node(node: KubeObject) -> bool:
+    return (
+        any(_GPU_LABEL.search(key) and value != "false" for key, value in node.labels.items())
+        or any(taint["key"] == "nvidia.com/gpu" for taint in node.get("spec.taints", []))
+        or any(placement.GPU_RESOURCE.match(name) for name in node.get("status.capacity", {}))
+    )
+
+
+def unready_nodes(snapshot: Snapshot, _namespace: str | None) -> News:
+    for node in snapshot.all("Node"):
+        if not node.is_ready:
+            yield unavailable(snapshot, node)
+
+
+def unavailable(snapshot: Snapshot, node: KubeObject) -> Finding | Progress:
+    """A node that is not ready, is cordoned or is under pressure."""
+    ready = node.condition("Ready")
+    taints = ", ".join(taint["key"] for taint in placement.passing_taints({}, node))
+    if snapshot.age(node) < BOOT_SECONDS and not node.get("spec.unschedulable"):
+        return Progress(str(node), "booting")
+    if node.is_terminating or "ToBeDeletedByClusterAutoscaler" in taints:
+        return Progress(str(node), "being removed")
+    if node.get("spec.unschedulable"):
+        remedy = f"If no upgrade or repair is under way:\n{snapshot.kubectl('uncordon', node.name)}"
+        return Finding("node-unavailable", str(node), "It is cordoned, so it takes no pods.", remedy)
+    detail = f"it carries {taints}" if node.is_ready else one_line(ready.get("message", "it is not ready"))
+    remedy = f"See its conditions, then repair or replace the machine:\n{snapshot.command('describe', node)}"
+    return Finding("node-unavailable", str(node), f"It takes no pods: {detail}", remedy)
+
+
+def nodes_without_gpus(snapshot: Snapshot, _namespace: str | None) -> News:
+    for node in snapshot.all("Node"):
+        if is_gpu_node(node) and not advertised(node) and not node.is_terminating:
+            yield why_no_gpu(snapshot, node) if node.is_ready else unavailable(snapshot, node)
+
+
+def stack_pods(snapshot: Snapshot, node_name: str) -> list[KubeObject]:
+    return [
+        pod
+        for pod in snapshot.all("Pod")
+        if pod.get("spec.nodeName") == node_name and _GPU_STACK.search(pod.name) and not pod.is_finished
+    ]
+
+
+def is_installing_driver(snapshot: Snapshot, node_name: str) -> bool:
+    """Meanwhile the GPU stack's other pods on that node fail and restart, which is normal."""
+    return any(
+        re.search("driver|toolkit", pod.name)
+        and not pod.is_ready
+        and not _is_failing(pod)
+        and snapshot.age(pod) < _DRIVER_SECONDS
+        for pod in stack_pods(snapshot, node_name)
+    )
+
+
+def operator_is_starting(snapshot: Snapshot) -> bool:
+    """Until it has looked at the nodes, nothing may tell a GPU node from another."""
+    policies = snapshot.all("ClusterPolicy")
+    pods = [pod for pod in snapshot.all("Pod") if re.match("gpu-operator|.*node-feature-discovery", pod.name)]
+    pods = [pod for pod in pods if pod.workload.kind in ("Deployment", "DaemonSet")]
+    if any(not pod.is_ready and snapshot.age(pod) < BOOT_SECONDS for pod in pods):
+        return True
+    if any(policy.condition("Ready").get("reason") == "Reconciled" for policy in policies):
+        return False
+    return any(_ready_for(snapshot, pod) < _HANDOVER_SECONDS for pod in pods)
+
+
+def why_no_gpu(snapshot: Snapshot, node: KubeObject) -> Finding | Progress:
+    if kept_off := _kept_off(snapshot, node):
+        return kept_off
+    pods = stack_pods(snapshot, node.name)
+    if is_installing_driver(snapshot, node.name):
+        return Progress(str(node), "installing the NVIDIA driver, which can take 20 minutes")
+    if node.labels.get("nvidia.com/mig.config.state") in ("pending", "rebooting"):
+        return Progress(str(node), "partitioning its GPUs")
+    needed = [pod for pod in pods if _NEEDED_ON_NODE.search(pod.name)]
+    starting = [pod for pod in needed if not pod.is_ready]
+    for pod in sorted(starting, key=lambda pod: "driver" not in pod.name):
+        if _is_failing(pod) or snapshot.age(pod) > _DRIVER_SECONDS:
+            return _no_gpu(snapshot, node, f"{pod} on it does not become ready", pod)
+    if starting:
+        return Progress(str(node), f"starting {starting[0].workload.name}")
+    if plugin := next((pod for pod in needed if "device-plugin" in pod.name), None):
+        if min(_ready_for(snapshot, pod) for pod in needed) < _REGISTER_SECONDS:
+            return Progress(str(node), "registering its GPUs")
+        return _no_gpu(snapshot, node, f"its device plugin {plugin.name} runs, but finds none", plugin)
+    if _more_is_coming(snapshot, node, pods):
+        return Progress(str(node), "waiting for a driver and a device plugin")
+    return _no_gpu(snapshot, node, "no NVIDIA device plugin runs on it", None)
+
+
+def _more_is_coming(snapshot: Snapshot, node: KubeObject, pods: list[KubeObject]) -> bool:
+    policies = snapshot.all("ClusterPolicy")
+    if operator_is_starting(snapshot):
+        return True
+    if not policies and not snapshot.deploying:
+        return False
+    reconciled = [
+        p.condition("Ready") for p in policies if p.condition("Ready").get("reason") == "Reconciled"
+    ]
+    if reconciled and node.labels.get("nvidia.com/gpu.present") == "true":  # the operator is done with it
+        quiet = min(snapshot.age(node), snapshot.since(reconciled[0].get("lastTransitionTime")))
+        return quiet < _REGISTER_SECONDS
+    if not policies and not any(map(_waits_for_gpu, snapshot.all("Pod"))):
+        return True  # this run has yet to install the operator
+    ages = [_ready_for(snapshot, each) for each in [node, *pods]] + [snapshot.age(p) for p in policies]
+    return min(ages) < _HANDOVER_SECONDS
+
+
+def _waits_for_gpu(pod: KubeObject) -> bool:
+    return not pod.get("spec.nodeName") and any(map(placement.GPU_RESOURCE.match, placement.requests(pod)))
+
+
+def _kept_off(snapshot: Snapshot, node: KubeObject) -> Finding | None:
+    """A DaemonSet that tolerates too little wants no pod there, so nothing is Pending and all looks ready."""
+    running = {pod.workload.name for pod in stack_pods(snapshot, node.name)}
+    for daemons in snapshot.all("DaemonSet"):
+        spec = daemons.get("spec.template.spec", {})
+        taints = placement.lasting_taints(spec, node)
+        is_missing = _NEEDED_ON_NODE.search(daemons.name) and daemons.name not in running
+        if is_missing and taints and placement.selects(spec, node):
+            return untolerated(snapshot, daemons, node, taints, "so that node offers no GPU")
+    return None
+
+
+def _is_failing(pod: KubeObject) -> bool:
+    return any(
+        not status.get("ready")
+        and (status.get("restartCount", 0) >= 2 or "ImagePull" in str(status.get("state", {}).get("waiting")))
+        for status in pod.container_statuses
+    )
+
+
+def _ready_for(snapshot: Snapshot, subject: KubeObject) -> float:
+    since = subject.condition("Ready").get("lastTransitionTime")
+    return snapshot.since(since) if since else snapshot.age(subject)
+
+
+def _no_gpu(snapshot: Snapshot, node: KubeObject, reason: str, suspect: KubeObject | None) -> Finding:
+    if suspect:
+        logs = snapshot.kubectl("logs", suspect.name, "--all-containers", namespace=suspect.namespace)
+        remedy = f"Its log says why; most often the driver is missing or does not fit the kernel:\n{logs}"
+    else:
+        pods = snapshot.kubectl("get", "pods", "-A", "--field-selector", f"spec.nodeName={node.name}")
+        remedy = (
+            "Install the GPU Operator with its device plugin on. If the node's image has no driver, set "
+            f"cluster.driver to operator. To see what runs there:\n{pods}"
+        )
+    return Finding("no-gpu", str(node), f"This GPU node advertises no nvidia.com/gpu: {reason}.", remedy)

@@ -1,0 +1,98 @@
+"""The scheduler's first questions about a pod and a node, asked again.
+
+Its own message counts the reasons of all nodes together, so it blames the GPU taint for a pod that only lacks
+memory on the system pool.
+"""
+
+import re
+from collections import Counter
+
+from gpu_platform.diagnosis.objects import Json, KubeObject, quantity
+
+GPU_RESOURCE = re.compile(r"nvidia\.com/(gpu|mig-)")
+# Set while a node boots, is drained or is being removed. None of them is for a pod to tolerate.
+_PASSING_TAINT = re.compile(
+    r"node\.kubernetes\.io/|node\.cloudprovider\.kubernetes\.io/|agent-not-ready|ClusterAutoscaler"
+    r"|karpenter\.sh/|readiness\.k8s\.io/|startup-taint\.|cloud\.google\.com/impending"
+)
+
+
+def requests(pod: KubeObject) -> dict[str, float]:
+    def asked(container: Json) -> dict[str, float]:
+        resources = container.get("resources") or {}
+        amounts = {**resources.get("limits", {}), **resources.get("requests", {})}
+        return {name: quantity(amount) for name, amount in amounts.items()}
+
+    total: Counter[str] = Counter()
+    init = pod.get("spec.initContainers", [])
+    for container in [*pod.get("spec.containers", []), *(c for c in init if c.get("restartPolicy"))]:
+        total.update(asked(container))
+    return {
+        name: amount
+        for name in {*total, *(name for container in init for name in asked(container))}
+        if (amount := max([total[name], *(asked(container).get(name, 0) for container in init)])) > 0
+    }
+
+
+def allocatable(node: KubeObject, resource: str) -> float:
+    return quantity(node.get("status.allocatable", {}).get(resource, 0))
+
+
+def selects(spec: Json, node: KubeObject) -> bool:
+    """Whether the node meets a pod spec's node selector and required node affinity."""
+    labels = node.labels
+    if any(labels.get(key) != value for key, value in (spec.get("nodeSelector") or {}).items()):
+        return False
+    terms = node_terms(spec)
+    return not terms or any(
+        all(_meets(rule, labels) for rule in term.get("matchExpressions", []))
+        and all(_meets(rule, {"metadata.name": node.name}) for rule in term.get("matchFields", []))
+        for term in terms
+    )
+
+
+def node_terms(spec: Json) -> list[Json]:
+    path = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
+    return list(KubeObject("PodSpec", spec).get(path, []))
+
+
+def _meets(rule: Json, labels: dict[str, str]) -> bool:
+    value, values = labels.get(rule["key"]), rule.get("values", [])
+    match rule["operator"]:
+        case "In":
+            return value in values
+        case "NotIn":
+            return value not in values
+        case "Exists":
+            return value is not None
+        case "DoesNotExist":
+            return value is None
+        case operator:
+            difference = int(value) - int(values[0]) if value and value.isdigit() else 0
+            return difference > 0 if operator == "Gt" else difference < 0
+
+
+def lasting_taints(spec: Json, node: KubeObject) -> list[Json]:
+    """The taints that keep this pod spec off the node, and will not go by themselves."""
+    return [taint for taint in _untolerated(spec, node) if not _PASSING_TAINT.search(taint["key"])]
+
+
+def passing_taints(spec: Json, node: KubeObject) -> list[Json]:
+    return [taint for taint in _untolerated(spec, node) if _PASSING_TAINT.search(taint["key"])]
+
+
+def _untolerated(spec: Json, node: KubeObject) -> list[Json]:
+    return [
+        taint
+        for taint in node.get("spec.taints", [])
+        if taint["effect"] != "PreferNoSchedule"
+        and not any(_tolerates(toleration, taint) for toleration in spec.get("tolerations") or [])
+    ]
+
+
+def _tolerates(toleration: Json, taint: Json) -> bool:
+    return (
+        toleration.get("effect", "") in ("", taint["effect"])
+        and toleration.get("key", "") in ("", taint["key"])
+        and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", ""))
+    )

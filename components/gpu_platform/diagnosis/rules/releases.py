@@ -1,0 +1,49 @@
+"""Helm releases that an interrupted run left pending."""
+
+from gpu_platform.diagnosis.finding import Finding, Progress
+from gpu_platform.diagnosis.objects import KubeObject
+from gpu_platform.diagnosis.rules import News
+from gpu_platform.diagnosis.snapshot import Snapshot
+
+_IDLE_SECONDS = 120
+_LONGEST_RUN_SECONDS = 2 * 3600
+
+
+def pending_releases(snapshot: Snapshot, namespace: str | None) -> News:
+    """Helm records no heartbeat. But a live run would have finished once all that it waits for was ready."""
+    for record in snapshot.all("PendingRelease", namespace):
+        age = snapshot.age(record)
+        if age > _LONGEST_RUN_SECONDS or (age > _IDLE_SECONDS and _is_idle(snapshot, record.namespace)):
+            yield left_pending(snapshot, record)
+        else:
+            yield Progress(_title(record), f"{record.labels['status']}; a run may still be working on it")
+
+
+def left_pending(snapshot: Snapshot, record: KubeObject) -> Finding:
+    name, status = record.labels["name"], record.labels["status"]
+    cause = f"An interrupted run left it {status}, and Helm refuses to touch a pending release."
+    if status == "pending-install":
+        commands = snapshot.helm("uninstall", name, "--no-hooks", "--wait", namespace=record.namespace)
+    else:
+        commands = snapshot.helm("rollback", name, "--no-hooks", namespace=record.namespace)
+    remedy = f"Make sure that no other run is working on it, then:\n{commands}\npulumi up --refresh"
+    return Finding("pending-release", _title(record), cause, remedy)
+
+
+def _title(record: KubeObject) -> str:
+    return f"Release {record.namespace}/{record.labels['name']}"
+
+
+def _is_idle(snapshot: Snapshot, namespace: str) -> bool:
+    def settled(pod: KubeObject) -> bool:
+        ready_for = snapshot.since(pod.condition("Ready").get("lastTransitionTime"))
+        return pod.is_finished or (pod.is_ready and pod.workload.kind != "Job" and ready_for > 30)
+
+    return (
+        all(map(settled, snapshot.all("Pod", namespace)))
+        and all(c.get("status.phase") == "Bound" for c in snapshot.all("PersistentVolumeClaim", namespace))
+        and all(
+            service.get("spec.type") != "LoadBalancer" or service.get("status.loadBalancer.ingress")
+            for service in snapshot.all("Service", namespace)
+        )
+    )

@@ -1,0 +1,156 @@
+"""Pods that no node takes."""
+
+import json
+from collections import Counter
+
+from gpu_platform.diagnosis.finding import Finding, Progress
+from gpu_platform.diagnosis.objects import KubeObject
+from gpu_platform.diagnosis.rules import News, gpus, placement
+from gpu_platform.diagnosis.rules.deletion import claims_of
+from gpu_platform.diagnosis.rules.taints import untolerated
+from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.text import one_line
+
+_VERDICT_SECONDS = 90  # for an autoscaler to say whether it will add a node
+_SCALE_UP_SECONDS = 1200
+_SCALING = ("TriggeredScaleUp", "Nominated")
+_NOT_SCALING = ("NotTriggerScaleUp", "FailedScaleUp")
+_SHORTAGES = {"cpu": "insufficient-cpu", "memory": "insufficient-memory"}
+
+
+def unscheduled_pods(snapshot: Snapshot, namespace: str | None) -> News:
+    explained = set()
+    for pod in snapshot.all("Pod", namespace):
+        is_refused = pod.condition("PodScheduled").get("reason") == "Unschedulable"
+        if is_refused and not pod.get("spec.nodeName") and not pod.is_terminating:
+            # A DaemonSet's pods each have their own node, and so their own cause.
+            key = str(pod if pod.workload.kind == "DaemonSet" else pod.workload)
+            if key not in explained:
+                explained.add(key)
+                yield _explain(snapshot, pod)
+
+
+def _explain(snapshot: Snapshot, pod: KubeObject) -> Finding | Progress:
+    title = str(pod.workload)
+    for name in claims_of(pod):
+        claim = snapshot.named("PersistentVolumeClaim", name, pod.namespace)
+        if claim is None:
+            remedy = "Create the claim, or correct its name. These exist:\n"
+            remedy += snapshot.kubectl("get", "persistentvolumeclaims", namespace=pod.namespace)
+            return Finding(
+                "unbound-claim", title, f"It mounts the claim {name}, which does not exist.", remedy
+            )
+    if "unbound immediate PersistentVolumeClaims" in _scheduler_says(pod):
+        return Progress(title, "waiting for its volume")
+    if pod.get("status.nominatedNodeName"):
+        return Progress(title, "waiting for other pods to make room")
+    verdicts = snapshot.events(pod, *_SCALING, *_NOT_SCALING)
+    verdict = verdicts[-1] if verdicts else None
+    if verdict and verdict.get("reason") in _SCALING and snapshot.age(verdict) < _SCALE_UP_SECONDS:
+        return Progress(title, "the autoscaler is adding a node")
+    news = _blocker(snapshot, pod)
+    if isinstance(news, Progress):
+        return news
+    if verdict:
+        cause = f"{news.cause}\nThe autoscaler says: {one_line(verdict.get('message'))}"
+        return Finding(news.code, news.object, cause, news.remedy)
+    if news.object == title and snapshot.age(pod) < _VERDICT_SECONDS and _has_autoscaler(snapshot):
+        return Progress(title, "waiting for the autoscaler")
+    return news
+
+
+def _blocker(snapshot: Snapshot, pod: KubeObject) -> Finding | Progress:
+    """Narrow the nodes down, and name what stops the ones that come closest."""
+    spec, asked = pod.get("spec"), placement.requests(pod)
+    wants_gpu = any(map(placement.GPU_RESOURCE.match, asked))
+    nodes = [node for node in snapshot.all("Node") if placement.selects(spec, node)]
+    if wants_gpu:
+        nodes = [node for node in nodes if gpus.is_gpu_node(node)]
+    if not nodes:
+        return _no_node(snapshot, pod, wants_gpu)
+    tolerated = [node for node in nodes if not placement.lasting_taints(spec, node)]
+    if not tolerated:
+        # A pod that wants no GPU belongs on a node without one.
+        node = min(nodes, key=lambda n: (gpus.is_gpu_node(n), len(placement.lasting_taints(spec, n))))
+        taints = placement.lasting_taints(spec, node)
+        return untolerated(snapshot, pod.workload, node, taints, "and no other node can take it")
+    usable, setbacks = [], []
+    for node in tolerated:
+        if not node.is_ready or placement.passing_taints(spec, node):
+            setbacks.append(gpus.unavailable(snapshot, node))
+        elif wants_gpu and not gpus.advertised(node):
+            setbacks.append(gpus.why_no_gpu(snapshot, node))
+        else:
+            usable.append(node)
+    if setbacks:
+        return min(setbacks, key=lambda news: isinstance(news, Finding))
+    return _shortage(snapshot, pod, usable, asked) or _other_reason(snapshot, pod)
+
+
+def _no_node(snapshot: Snapshot, pod: KubeObject, wants_gpu: bool) -> Finding | Progress:
+    title, spec = str(pod.workload), pod.get("spec")
+    selector = spec.get("nodeSelector") or placement.node_terms(spec)
+    if (wants_gpu or "nvidia.com/" in str(selector)) and gpus.operator_is_starting(snapshot):
+        return Progress(title, "waiting for the GPU Operator to find the GPU nodes")
+    listing = snapshot.kubectl("get", "nodes", "--show-labels")
+    if wants_gpu and not any(map(gpus.is_gpu_node, snapshot.all("Node"))):
+        remedy = f"Add a GPU pool, or raise its min, and check the cloud's GPU quota. The nodes:\n{listing}"
+        return Finding("no-gpu", title, "It asks for a GPU, and the cluster has no GPU node.", remedy)
+    kind = "GPU node" if wants_gpu else "node"
+    cause = f"No {kind} matches {json.dumps(selector)}." if selector else "The cluster has no node."
+    remedy = f"Correct its node selector or affinity, or add such a node. The nodes' labels:\n{listing}"
+    return Finding("no-matching-node", title, cause, remedy)
+
+
+def _shortage(
+    snapshot: Snapshot, pod: KubeObject, nodes: list[KubeObject], asked: dict[str, float]
+) -> Finding | Progress | None:
+    used: dict[str, Counter[str]] = {node.name: Counter() for node in nodes}
+    for other in snapshot.all("Pod"):
+        # A pod that is on its way out will free its share.
+        if other.get("spec.nodeName") in used and not other.is_finished and not other.is_terminating:
+            used[other.get("spec.nodeName")].update({**placement.requests(other), "pods": 1})
+
+    def lacks(node: KubeObject) -> dict[str, float]:
+        free = {name: placement.allocatable(node, name) - used[node.name][name] for name in [*asked, "pods"]}
+        return {name: max(left, 0) for name, left in free.items() if left + 1e-6 < asked.get(name, 1)}
+
+    node = min(nodes, key=lambda node: (len(lacks(node)), -sum(lacks(node).values())))
+    if not (short := lacks(node)):
+        return None
+    resource = min(short, key=lambda name: (not placement.GPU_RESOURCE.match(name), name))
+    is_gpu = placement.GPU_RESOURCE.match(resource)
+    code = "insufficient-gpu" if is_gpu else _SHORTAGES.get(resource, "insufficient-resources")
+    wanted, total = asked.get(resource, 1), placement.allocatable(node, resource)
+    cause = (
+        f"It asks for {_amount(resource, wanted)} {resource}. Of the nodes that it may use, {node.name} comes "
+        f"closest, with {_amount(resource, short[resource])} free of {_amount(resource, total)}."
+    )
+    mend = "use a pool of larger machines" if wanted > total else "stop other pods, or let the pool grow"
+    remedy = f"Ask for less, or {mend}. To see what uses the node:\n{snapshot.command('describe', node)}"
+    return Finding(code, str(pod.workload), cause, remedy)
+
+
+def _other_reason(snapshot: Snapshot, pod: KubeObject) -> Finding | Progress:
+    """A node seems to fit: either the scheduler has yet to try again, or it knows a rule that we do not."""
+    if snapshot.since(pod.condition("PodScheduled").get("lastTransitionTime")) < 60 or not any(
+        word in _scheduler_says(pod) for word in ("affinity rules", "volume", "ports", "topology", "claim")
+    ):
+        return Progress(str(pod.workload), "waiting for the scheduler")
+    remedy = f"Relax the rule that it names, or add a node:\n{snapshot.command('describe', pod)}"
+    return Finding("unschedulable", str(pod.workload), f"The scheduler says: {_scheduler_says(pod)}", remedy)
+
+
+def _scheduler_says(pod: KubeObject) -> str:
+    return one_line(pod.condition("PodScheduled").get("message", "").split(" preemption:")[0])
+
+
+def _has_autoscaler(snapshot: Snapshot) -> bool:
+    return bool(snapshot.all("AutoscalerStatus")) or any(
+        pod.is_ready and ("cluster-autoscaler" in pod.name or pod.name.startswith("karpenter"))
+        for pod in snapshot.all("Pod")
+    )
+
+
+def _amount(resource: str, value: float) -> str:
+    return f"{value / 2**30:.4g}Gi" if resource in ("memory", "ephemeral-storage") else f"{value:.4g}"

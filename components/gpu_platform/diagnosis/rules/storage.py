@@ -1,0 +1,81 @@
+"""Claims that get no volume."""
+
+import re
+
+from gpu_platform.diagnosis.finding import Finding, Progress
+from gpu_platform.diagnosis.objects import KubeObject, quantity
+from gpu_platform.diagnosis.rules import News
+from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.text import one_line
+
+_PICK_UP_SECONDS = 120
+_PROVISION_SECONDS = 1200
+# How a driver says that the cloud is still making a file system.
+_STILL_WORKING = re.compile(r"DeadlineExceeded|deadline exceeded|Aborted|already exists|not ready", re.I)
+
+
+def unbound_claims(snapshot: Snapshot, namespace: str | None) -> News:
+    for claim in snapshot.all("PersistentVolumeClaim", namespace):
+        if (
+            claim.get("status.phase") != "Bound"
+            and not claim.is_terminating
+            and (news := _explain(snapshot, claim))
+        ):
+            yield news
+
+
+def _explain(snapshot: Snapshot, claim: KubeObject) -> Finding | Progress | None:
+    def finding(cause: str, advice: str, command: str) -> Finding:
+        return Finding("unbound-claim", str(claim), cause, f"{advice}:\n{command}")
+
+    volumes = snapshot.kubectl("get", "persistentvolumes")
+    if claim.get("status.phase") == "Lost":
+        return finding("Its volume was deleted.", "Restore the volume, or delete the claim", volumes)
+    if any(_could_bind(volume, claim) for volume in snapshot.all("PersistentVolume")):
+        return Progress(str(claim), "binding to its volume")
+    if name := claim.get("spec.volumeName"):
+        cause = f"It asks for the volume {name}, which is missing, taken, too small or of another class."
+        return finding(cause, "Create or free that volume", volumes)
+    class_name = claim.get("spec.storageClassName")
+    storage_class = snapshot.named("StorageClass", class_name or "")
+    if storage_class is None:
+        known = ", ".join(each.name for each in snapshot.all("StorageClass")) or "none"
+        cause = (
+            f"Its storage class {class_name} does not exist."
+            if class_name
+            else "It names no storage class, gets no default one, and no free volume fits it."
+        )
+        advice = f"Create the class, or delete the claim and make it again with one that exists ({known})"
+        return finding(cause, advice, snapshot.kubectl("get", "storageclasses"))
+    provisioner = storage_class.get("provisioner")
+    if provisioner == "kubernetes.io/no-provisioner":
+        return finding(f"Class {class_name} makes no volumes, and no free one fits.", "Create one", volumes)
+    is_placed = "volume.kubernetes.io/selected-node" in claim.annotations
+    events = snapshot.events(claim, "Provisioning", "ProvisioningFailed")
+    failures = [event for event in events if event.get("reason") == "ProvisioningFailed"]
+    describe = snapshot.command("describe", claim)
+    message = one_line(failures[-1].get("message")) if failures else ""
+    if message and not _STILL_WORKING.search(message) and "storageclass.storage.k8s.io" not in message:
+        return finding(f"{provisioner} cannot make its volume: {message}", "Mend what it names", describe)
+    if storage_class.get("volumeBindingMode") == "WaitForFirstConsumer" and not is_placed:
+        return None  # nothing is due until a pod that mounts it has a node
+    asked = snapshot.events(claim, "ExternalProvisioning")
+    waited = snapshot.age(asked[0] if asked else claim)
+    if waited > (_PROVISION_SECONDS if events else _PICK_UP_SECONDS):
+        cause = f"{provisioner} has made no volume for it in {waited / 60:.0f} minutes. {message}".strip()
+        advice = "Check that this driver is installed and that its controller runs"
+        return finding(cause, advice, f"{snapshot.kubectl('get', 'csidrivers')}\n{describe}")
+    return Progress(str(claim), "its volume is being made")
+
+
+def _could_bind(volume: KubeObject, claim: KubeObject) -> bool:
+    if reserved := volume.get("spec.claimRef"):
+        is_same = (reserved.get("namespace"), reserved.get("name")) == (claim.namespace, claim.name)
+        return is_same and reserved.get("uid") in (None, claim.get("metadata.uid"))
+    return (
+        claim.get("spec.volumeName", volume.name) == volume.name
+        and volume.get("spec.storageClassName", "") == claim.get("spec.storageClassName", "")
+        and set(claim.get("spec.accessModes", [])) <= set(volume.get("spec.accessModes", []))
+        and quantity(volume.get("spec.capacity.storage"))
+        >= quantity(claim.get("spec.resources.requests.storage"))
+    )

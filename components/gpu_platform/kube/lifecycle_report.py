@@ -1,0 +1,31 @@
+"""How a provider speaks while it waits."""
+
+import os
+import sys
+
+from gpu_platform.diagnosis.finding import Finding, Progress
+
+
+def say(news: object) -> None:
+    """A provider has no engine connection, but the engine shows its standard error at once."""
+    sys.stderr.write(f"{news}\n")
+    sys.stderr.flush()
+
+
+def forgets_unreachable() -> bool:
+    """The Kubernetes provider's own switch for 'that cluster is gone', so that one refresh does it all."""
+    return os.environ.get("PULUMI_K8S_DELETE_UNREACHABLE", "").lower() == "true"
+
+
+class Reporter:
+    """Says each thing once."""
+
+    def __init__(self) -> None:
+        self._said: set[tuple[str, str]] = set()
+
+    def tell(self, *news: Finding | Progress) -> None:
+        for item in news:
+            key = (item.code if isinstance(item, Finding) else item.message, item.object)
+            if key not in self._said:
+                self._said.add(key)
+                say(item)
