@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pydantic import Field
 
 from gpu_platform.cluster.args import GpuClusterArgs
-from gpu_platform.core.fields import DnsLabel, OrOutput, Text
+from gpu_platform.core.fields import NewNamespace, OrOutput, Text
 from gpu_platform.core.model import Model
 from gpu_platform.core.problems import Problem, under
 from gpu_platform.gpu_operator.settings import GpuOperatorSettings
@@ -26,7 +26,7 @@ class GpuPlatformArgs(Model):
     )
     ingress: IngressSettings | None = Field(None, description="TLS ingress. Leave it out for none.")
     tao: TaoSettings | None = Field(None, description="The TAO API. Leave it out for none.")
-    workspaces: dict[DnsLabel, WorkspaceSettings] = Field({}, description="Workspaces by name.")
+    workspaces: dict[NewNamespace, WorkspaceSettings] = Field({}, description="Workspaces by name.")
     ngc_api_key: OrOutput[Text] | None = Field(
         None, repr=False, description="For TAO, and for the workspaces' pull secrets. Set it with `--secret`."
     )

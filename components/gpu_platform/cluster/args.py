@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from gpu_platform import versions
 from gpu_platform.core.fields import (
@@ -69,11 +69,17 @@ class SystemPool(Model):
 
 
 class SharedStorage(Model):
+    enabled: Flag = Field(True, description="False creates none. `sharedStorage: false` says the same.")
     size_gib: Count = Field(1024, ge=100, le=65400, description="Size, where the cloud asks for one.")
     keep_on_destroy: Flag = Field(True, description="Whether destroy leaves the file system in place.")
     existing_id: OrOutput[Identifier] | None = Field(
         None, description="The `sharedStorageId` of a kept file system, to attach. Never deleted."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_switch(cls, data: Any) -> Any:
+        return {"enabled": data} if isinstance(data, bool) or data in ("true", "false") else data
 
 
 class Network(Model):
@@ -118,8 +124,8 @@ class GpuClusterArgs(Model):
     )
     system_pool: SystemPool = Field(default_factory=SystemPool, description="Untainted CPU nodes.")
     gpu_pools: dict[DnsLabel, GpuPool] = Field({}, description="GPU pools by name.")
-    shared_storage: SharedStorage | None = Field(
-        None, description="A ReadWriteMany file system. Leave it out for none."
+    shared_storage: SharedStorage = Field(
+        default_factory=SharedStorage, description="A ReadWriteMany file system."
     )
     network: Network = Field(default_factory=Network, description="A new network, or an existing one.")
     admins: Many[Identifier] = Field((), description="Cluster admins besides the deployer.")

@@ -25,6 +25,7 @@ def cluster_problems(plan: ClusterPlan) -> Iterator[Problem]:
         yield from _version_problems(plan)
         yield from _system_pool_problems(plan)
         yield from _network_problems(plan)
+        yield from _storage_problems(plan)
         yield from plan.unsettled
         for pool in plan.pools.values():
             yield from under(pool.path, pool_problems(plan, pool))
@@ -84,6 +85,13 @@ def _system_pool_problems(plan: ClusterPlan) -> Iterator[Problem]:
             "systemPool.machine",
             f"{name} has GPUs, but DNS, Helm hooks and controllers need untainted CPU nodes",
             f"Use a CPU machine such as {plan.profile.system_machines[0].name}, and put GPUs under gpuPools",
+        )
+
+
+def _storage_problems(plan: ClusterPlan) -> Iterator[Problem]:
+    if plan.shared_storage is None and plan.args.shared_storage.existing_id is not None:
+        yield Problem(
+            "sharedStorage.existingId", "Shared storage is switched off", "Remove enabled or existingId"
         )
 
 

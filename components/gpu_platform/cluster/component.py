@@ -80,7 +80,7 @@ class GpuCluster(ClusterHandle):
 
     def _add_storage(self, scope: Scope, built: BuiltCluster) -> None:
         block = block_class(scope, built)
-        shared = shared_class(scope, built, self.plan.args.shared_storage)
+        shared = shared_class(scope, built, self.plan.shared_storage)
         self.block_storage_class = block and block.name
         self.shared_storage_class = shared and shared.name
         file_system = built.shared_storage

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from gpu_platform import versions
-from gpu_platform.cluster.args import GpuClusterArgs, GpuPool
+from gpu_platform.cluster.args import GpuClusterArgs, GpuPool, SharedStorage
 from gpu_platform.cluster.catalog import Machine
 from gpu_platform.cluster.machine_choice import choose_machine
 from gpu_platform.cluster.pools import GPU_NODE_LABEL, MIG_LABEL, POOL_LABEL, SHARING_LABEL, Pool
@@ -96,8 +96,13 @@ class ClusterPlan:
         return next((m for m in machines if wanted is None or m.name.lower() == wanted.lower()), None)
 
     @property
+    def shared_storage(self) -> SharedStorage | None:
+        """None where the stack neither creates nor attaches a file system."""
+        return self.args.shared_storage if self.owned and self.args.shared_storage.enabled else None
+
+    @property
     def has_shared_storage(self) -> bool:
-        return self.args.shared_storage is not None or self.args.shared_storage_class is not None
+        return self.shared_storage is not None or self.args.shared_storage_class is not None
 
     @property
     def gpu_tolerations(self) -> list[dict[str, str]]:

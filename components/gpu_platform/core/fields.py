@@ -4,7 +4,7 @@ import ipaddress
 import re
 import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ValidatorFunctionWrapHandler, WrapValidator
 
@@ -117,6 +117,10 @@ Cidr: TypeAlias = Annotated[Text, AfterValidator(_cidr)]
 DnsLabel: TypeAlias = Annotated[
     Text, matching(_LABEL, "a valid name", "Use up to 63 lower-case letters, digits and inner hyphens")
 ]
+NewNamespace: TypeAlias = Annotated[
+    DnsLabel,
+    matching(r"(?!default$|kube-).*", "a namespace that we may create and delete", "Choose another name"),
+]
 ObjectName: TypeAlias = Annotated[
     Text,
     matching(
@@ -148,4 +152,7 @@ LabelValue: TypeAlias = Annotated[
 ]
 Image: TypeAlias = Annotated[
     Text, matching(r"\w[-\w.:/@]*", "a container image", "Write one such as docker.io/library/busybox:1.36")
+]
+PodSecurity: TypeAlias = Annotated[
+    Literal["privileged", "baseline", "restricted"], one_of("privileged", "baseline", "restricted")
 ]

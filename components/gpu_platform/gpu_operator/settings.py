@@ -7,7 +7,7 @@ from pydantic import Field
 from gpu_platform import versions
 from gpu_platform.cluster.plan import ClusterPlan
 from gpu_platform.core.chart_settings import ChartSettings
-from gpu_platform.core.fields import DnsLabel, Flag, Image, LabelKey, LabelValue
+from gpu_platform.core.fields import Count, Flag, Image, LabelKey, LabelValue, NewNamespace
 from gpu_platform.core.merge import value_at
 from gpu_platform.core.model import Model
 from gpu_platform.core.problems import Problem
@@ -17,11 +17,11 @@ class GpuMetrics(Model):
     labels: dict[LabelKey, LabelValue] = Field(
         {}, description="The labels by which your Prometheus selects ServiceMonitors and rules."
     )
-    idle_minutes: int = Field(60, ge=5, description="How long a GPU may do nothing before the alert fires.")
+    idle_minutes: Count = Field(60, ge=5, description="How long a GPU may do nothing before the alert fires.")
 
 
 class GpuOperatorSettings(ChartSettings):
-    namespace: DnsLabel = Field("gpu-operator", description="The namespace that it creates.")
+    namespace: NewNamespace = Field("gpu-operator", description="The namespace that it creates.")
     verify: Flag = Field(True, description="Whether a Job must run on each pool's GPU before `up` goes on.")
     proof_image: Image = Field(versions.GPU_PROOF_IMAGE, description="That Job's image.")
     metrics: GpuMetrics | None = Field(

@@ -1,18 +1,18 @@
 """HelmApp: a namespace and any chart, with our defaults and diagnosis."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import pulumi
 from pydantic import Field
 
 from gpu_platform.core.chart_settings import ChartSettings, is_local_chart
 from gpu_platform.core.component import Component
-from gpu_platform.core.fields import DnsLabel, Flag, Line, OrOutput, one_of
+from gpu_platform.core.fields import DnsLabel, Flag, Line, OrOutput, PodSecurity
 from gpu_platform.core.naming import fit_name
 from gpu_platform.core.problems import Problem
 from gpu_platform.kube.handle import ClusterHandle
-from gpu_platform.kube.namespace import PodSecurity, create_namespace, named_after
+from gpu_platform.kube.namespace import create_namespace, named_after
 from gpu_platform.kube.release import install_chart
 from gpu_platform.kube.scope import Scope
 
@@ -23,7 +23,7 @@ class HelmAppArgs(ChartSettings):
     cluster: ClusterHandle = Field(description="The GpuCluster to install into.")
     namespace: OrOutput[DnsLabel] | None = Field(None, description="Default: the component's name.")
     create_namespace: Flag = Field(True, description="False installs into a namespace that is there.")
-    pod_security: Annotated[PodSecurity, one_of("privileged", "baseline", "restricted")] | None = Field(
+    pod_security: PodSecurity | None = Field(
         None, description="The Pod Security level that the new namespace enforces."
     )
     release_name: DnsLabel | None = Field(None, description="Default: the component's name.")

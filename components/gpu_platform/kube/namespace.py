@@ -1,15 +1,13 @@
 """A namespace of our own, whose deletion never makes Pulumi sit out a timeout."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 import pulumi
 import pulumi_kubernetes as k8s
 
+from gpu_platform.core.fields import PodSecurity
 from gpu_platform.kube.lifecycle import NamespaceGuard
 from gpu_platform.kube.scope import Scope
-
-PodSecurity = Literal["privileged", "baseline", "restricted"]
 
 
 def create_namespace(

@@ -1,0 +1,57 @@
+"""Who may do what in a workspace."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from gpu_platform.kube.scope import Scope
+
+SERVICE_ACCOUNT = "jobs"
+_RBAC = "rbac.authorization.k8s.io"
+
+
+def job_service_account(
+    scope: Scope, namespace: pulumi.Output[str], claim: str | None, pull_secret: pulumi.Input[str] | None
+) -> pulumi.Resource:
+    """May run pods and Jobs, watch them and see its claim. It cannot read secrets or change the quota."""
+    metadata: k8s.meta.v1.ObjectMetaArgsDict = {"name": SERVICE_ACCOUNT, "namespace": namespace}
+    account = k8s.core.v1.ServiceAccount(
+        scope.child("jobs"),
+        metadata=metadata,
+        image_pull_secrets=None if pull_secret is None else [{"name": pull_secret}],
+        opts=scope.options(),
+    )
+    run = ["create", "delete", "get", "list", "watch"]
+    rules: list[Any] = [
+        {"api_groups": [""], "resources": ["pods"], "verbs": run},
+        {"api_groups": ["batch"], "resources": ["jobs"], "verbs": run},
+        {"api_groups": [""], "resources": ["pods/log", "pods/status"], "verbs": ["get"]},
+        {"api_groups": ["batch"], "resources": ["jobs/status"], "verbs": ["get"]},
+        {"api_groups": [""], "resources": ["events"], "verbs": ["list", "watch"]},
+    ]
+    if claim:
+        resources = ["persistentvolumeclaims"]
+        rules.append(
+            {"api_groups": [""], "resources": resources, "resource_names": [claim], "verbs": ["get"]}
+        )
+    role = k8s.rbac.v1.Role(scope.child("jobs"), metadata=metadata, rules=rules, opts=scope.options())
+    return k8s.rbac.v1.RoleBinding(
+        scope.child("jobs"),
+        metadata=metadata,
+        role_ref={"api_group": _RBAC, "kind": "Role", "name": SERVICE_ACCOUNT},
+        subjects=[{"kind": "ServiceAccount", "name": SERVICE_ACCOUNT, "namespace": namespace}],
+        opts=scope.options(account, role),
+    )
+
+
+def admit_groups(scope: Scope, namespace: pulumi.Output[str], groups: Sequence[str]) -> None:
+    """Kubernetes's `edit` role covers workloads and secrets, but neither quotas nor roles."""
+    k8s.rbac.v1.RoleBinding(
+        scope.child("members"),
+        metadata={"name": "members", "namespace": namespace},
+        role_ref={"api_group": _RBAC, "kind": "ClusterRole", "name": "edit"},
+        subjects=[{"api_group": _RBAC, "kind": "Group", "name": group} for group in sorted(set(groups))],
+        opts=scope.options(),
+    )
