@@ -1,0 +1,39 @@
+"""What a shape's name tells."""
+
+import re
+
+from gpu_platform.cluster.profile import CpuMachine
+
+# A flexible shape has no size of its own, so each is listed with the one that we give it.
+SYSTEM_MACHINES = tuple(
+    CpuMachine(name, vcpus=4, memory_gib=16)
+    for name in ("VM.Standard.E5.Flex", "VM.Standard.E6.Flex", "VM.Standard.E4.Flex", "VM.Standard3.Flex")
+)
+_SIZED = re.compile(r"(?P<name>.+\.Flex):(?P<ocpus>[1-9]\d{0,2}):(?P<memory>[1-9]\d{0,3})")
+
+
+def is_shape(name: str) -> bool:
+    return re.fullmatch(r"(VM|BM)\.[-.A-Za-z0-9]+", name) is not None
+
+
+def has_gpus(name: str) -> bool:
+    return ".GPU" in name.upper()
+
+
+def is_bare_metal(name: str) -> bool:
+    return name.startswith("BM.")
+
+
+def is_arm(name: str) -> bool:
+    """Ampere's shapes, and NVIDIA's Grace superchips."""
+    return re.search(r"\.Standard\.A\d|\.GPU\.G[BH]\d", name) is not None
+
+
+def split_size(machine: str) -> tuple[str, tuple[int, int] | None]:
+    """The shape of `SHAPE` or `SHAPE:OCPUS:GIB`, and those two figures if it is flexible."""
+    if sized := _SIZED.fullmatch(machine):
+        return sized["name"], (int(sized["ocpus"]), int(sized["memory"]))
+    if not machine.endswith(".Flex"):
+        return machine, None
+    # An OCPU is two vCPUs, except on Ampere A1.
+    return machine, (4 if ".A1." in machine else 2, 16)
