@@ -24,14 +24,18 @@ class GpuPlatformArgs(Model):
     gpu_operator: GpuOperatorSettings = Field(
         default_factory=GpuOperatorSettings, description="The GPU Operator, which is always installed."
     )
-    ingress: IngressSettings | None = Field(None, description="TLS ingress. Leave it out for none.")
-    tao: TaoSettings | None = Field(None, description="The TAO API. Leave it out for none.")
-    workspaces: dict[NewNamespace, WorkspaceSettings] = Field({}, description="Workspaces by name.")
+    ingress: IngressSettings | None = Field(default=None, description="TLS ingress. Leave it out for none.")
+    tao: TaoSettings | None = Field(default=None, description="The TAO API. Leave it out for none.")
+    workspaces: dict[NewNamespace, WorkspaceSettings] = Field(default={}, description="Workspaces by name.")
     ngc_api_key: OrOutput[Text] | None = Field(
-        None, repr=False, description="For TAO, and for the workspaces' pull secrets. Set it with `--secret`."
+        default=None,
+        repr=False,
+        description="For TAO, and for the workspaces' pull secrets. Set it with `--secret`.",
     )
     ngc_legacy_api_key: OrOutput[Text] | None = Field(
-        None, repr=False, description="TAO 6's second key, for pretrained models. Set it with `--secret`."
+        default=None,
+        repr=False,
+        description="TAO 6's second key, for pretrained models. Set it with `--secret`.",
     )
 
     def problems(self) -> Iterable[Problem]:

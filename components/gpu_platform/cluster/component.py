@@ -81,13 +81,14 @@ class GpuCluster(ClusterHandle):
     def _add_storage(self, scope: Scope, built: BuiltCluster) -> None:
         block = block_class(scope, built)
         shared = shared_class(scope, built, self.plan.shared_storage)
-        self.block_storage_class = block and block.name
-        self.shared_storage_class = shared and shared.name
+        self.block_storage_class = block.output if block else None
+        self.shared_storage_class = shared.output if shared else None
+        self.shared_storage_class_name = shared.name if shared else None
         file_system = built.shared_storage
         self.shared_storage_id = (
             pulumi.Output.from_input(file_system.id) if isinstance(file_system, SharedFileSystem) else None
         )
-        self.workload_needs += [resource for each in (block, shared) if each for resource in each.resources]
+        self.workload_needs += [each.resource for each in (block, shared) if each and each.resource]
 
 
 def require_environment(args: GpuClusterArgs, prefix: str = "") -> None:

@@ -1,6 +1,6 @@
 """The cluster's block and ReadWriteMany storage classes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pulumi
 import pulumi_kubernetes as k8s
@@ -9,6 +9,7 @@ from gpu_platform import versions
 from gpu_platform.cluster.args import SharedStorage
 from gpu_platform.cluster.contract import BuiltCluster, NfsShare, SharedFileSystem, StorageClassSpec
 from gpu_platform.kube.lifecycle import FarewellNotice
+from gpu_platform.kube.namespace import named_after
 from gpu_platform.kube.release import install_chart
 from gpu_platform.kube.scope import Scope
 
@@ -18,8 +19,13 @@ BLOCK_CLASS = "gpu-platform-block"
 
 @dataclass(frozen=True)
 class StorageClass:
-    name: pulumi.Output[str]
-    resources: list[pulumi.Resource] = field(default_factory=list)
+    name: str
+    resource: pulumi.Resource | None = None
+    """None for a class that is there already."""
+
+    @property
+    def output(self) -> pulumi.Output[str]:
+        return named_after(self.resource, self.name) if self.resource else pulumi.Output.from_input(self.name)
 
 
 def block_class(scope: Scope, built: BuiltCluster) -> StorageClass | None:
@@ -38,7 +44,7 @@ def block_class(scope: Scope, built: BuiltCluster) -> StorageClass | None:
         allow_volume_expansion=True,
         opts=scope.options(*spec.after, delete_before_replace=True),
     )
-    return StorageClass(created.metadata.apply(lambda _: BLOCK_CLASS), [created])
+    return StorageClass(BLOCK_CLASS, created)
 
 
 def shared_class(scope: Scope, built: BuiltCluster, settings: SharedStorage | None) -> StorageClass | None:
@@ -61,11 +67,11 @@ def shared_class(scope: Scope, built: BuiltCluster, settings: SharedStorage | No
         allow_volume_expansion=True,
         opts=scope.options(*spec.after, delete_before_replace=True),
     )
-    return StorageClass(created.metadata.apply(lambda _: SHARED_CLASS), [created])
+    return StorageClass(SHARED_CLASS, created)
 
 
 def _already_there(name: str | None) -> StorageClass | None:
-    return StorageClass(pulumi.Output.from_input(name)) if name else None
+    return StorageClass(name) if name else None
 
 
 def _through_nfs_driver(scope: Scope, share: NfsShare) -> StorageClassSpec:

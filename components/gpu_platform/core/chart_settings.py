@@ -21,13 +21,16 @@ Repository = Annotated[
 
 
 class ChartSettings(Model):
-    values: dict[str, Any] = Field({}, description="Helm values, deep-merged over ours.")
+    values: dict[str, Any] = Field(default={}, description="Helm values, deep-merged over ours.")
     chart: Line | None = Field(
-        None, description="Another chart: its name, its URL, or a path that starts with `.`, `/` or `~`."
+        default=None,
+        description="Another chart: its name, its URL, or a path that starts with `.`, `/` or `~`.",
     )
-    version: ChartVersion | None = Field(None, description="The chart's version. Default: the pinned one.")
-    repository: Repository | None = Field(None, description="Another repository for the chart.")
-    timeout: Count | None = Field(None, ge=1, description="Seconds to wait for each step.")
+    version: ChartVersion | None = Field(
+        default=None, description="The chart's version. Default: the pinned one."
+    )
+    repository: Repository | None = Field(default=None, description="Another repository for the chart.")
+    timeout: Count | None = Field(default=None, ge=1, description="Seconds to wait for each step.")
 
 
 def is_local_chart(chart: str) -> bool:

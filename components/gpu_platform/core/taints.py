@@ -13,11 +13,11 @@ GPU_RESOURCE = "nvidia.com/gpu"
 
 class Taint(Model):
     key: LabelKey = Field(description="The taint's key.")
-    value: LabelValue = Field("", description="Its value.")
+    value: LabelValue = Field(default="", description="Its value.")
     effect: Annotated[
         Literal["NoSchedule", "PreferNoSchedule", "NoExecute"],
         one_of("NoSchedule", "PreferNoSchedule", "NoExecute"),
-    ] = Field("NoSchedule", description="Its effect.")
+    ] = Field(default="NoSchedule", description="Its effect.")
 
     @model_validator(mode="before")
     @classmethod

@@ -15,17 +15,22 @@ from gpu_platform.core.problems import Problem
 
 class GpuMetrics(Model):
     labels: dict[LabelKey, LabelValue] = Field(
-        {}, description="The labels by which your Prometheus selects ServiceMonitors and rules."
+        default={}, description="The labels by which your Prometheus selects ServiceMonitors and rules."
     )
-    idle_minutes: Count = Field(60, ge=5, description="How long a GPU may do nothing before the alert fires.")
+    idle_minutes: Count = Field(
+        default=60, ge=5, description="How long a GPU may do nothing before the alert fires."
+    )
 
 
 class GpuOperatorSettings(ChartSettings):
-    namespace: NewNamespace = Field("gpu-operator", description="The namespace that it creates.")
-    verify: Flag = Field(True, description="Whether a Job must run on each pool's GPU before `up` goes on.")
-    proof_image: Image = Field(versions.GPU_PROOF_IMAGE, description="That Job's image.")
+    namespace: NewNamespace = Field(default="gpu-operator", description="The namespace that it creates.")
+    verify: Flag = Field(
+        default=True, description="Whether a Job must run on each pool's GPU before `up` goes on."
+    )
+    proof_image: Image = Field(default=versions.GPU_PROOF_IMAGE, description="That Job's image.")
     metrics: GpuMetrics | None = Field(
-        None, description="Wires GPU metrics and alerts to a Prometheus Operator that is already there."
+        default=None,
+        description="Wires GPU metrics and alerts to a Prometheus Operator that is already there.",
     )
 
     def problems_on(self, cluster: ClusterPlan) -> Iterable[Problem]:
@@ -44,7 +49,7 @@ class GpuOperatorSettings(ChartSettings):
             if missing := _not_tolerated(value_at(self.values, path), cluster):
                 yield Problem(
                     f"values.{path}",
-                    f"This list replaces ours and lacks {', '.join(missing)}, so those nodes would show no GPU",
+                    f"This list replaces ours and lacks {', '.join(missing)}, so those nodes would lack GPUs",
                     "Remove it, since every pool's taints are tolerated already, or add those keys",
                 )
 

@@ -52,5 +52,7 @@ class ClusterHandle(Component):
             self.component_name,
             kubeconfig=self.kubeconfig,
             cluster_identifier=self.identifier,
+            # Otherwise a rotated key would delete its secret before creating the new one.
+            enable_secret_mutable=True,
             opts=pulumi.ResourceOptions(parent=self),
         )

@@ -21,14 +21,16 @@ _RELEASE_NAME_LIMIT = 53
 
 class HelmAppArgs(ChartSettings):
     cluster: ClusterHandle = Field(description="The GpuCluster to install into.")
-    namespace: OrOutput[DnsLabel] | None = Field(None, description="Default: the component's name.")
-    create_namespace: Flag = Field(True, description="False installs into a namespace that is there.")
+    namespace: OrOutput[DnsLabel] | None = Field(default=None, description="Default: the component's name.")
+    create_namespace: Flag = Field(default=True, description="False installs into a namespace that is there.")
     pod_security: PodSecurity | None = Field(
-        None, description="The Pod Security level that the new namespace enforces."
+        default=None, description="The Pod Security level that the new namespace enforces."
     )
-    release_name: DnsLabel | None = Field(None, description="Default: the component's name.")
-    username: OrOutput[Line] | None = Field(None, description="For the chart's repository.")
-    password: OrOutput[Line] | None = Field(None, repr=False, description="For it too; stored as a secret.")
+    release_name: DnsLabel | None = Field(default=None, description="Default: the component's name.")
+    username: OrOutput[Line] | None = Field(default=None, description="For the chart's repository.")
+    password: OrOutput[Line] | None = Field(
+        default=None, repr=False, description="For it too; stored as a secret."
+    )
 
     def problems(self) -> Iterable[Problem]:
         if self.chart is None:

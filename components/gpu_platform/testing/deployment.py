@@ -77,9 +77,7 @@ class Deployment:
         found = self.all(kind, name)
         if len(found) != 1:
             listed = "".join(f"\n  {r.type} {r.name}" for r in found or self.all(kind) or self.resources)
-            raise LookupError(
-                f"Expected one resource of kind {kind} and name {name}, found {len(found)}:{listed}"
-            )
+            raise LookupError(f"Expected one {kind} named {name}, found {len(found)}:{listed}")
         return found[0]
 
     def waits_for(self, later: Resource, earlier: Resource) -> bool:

@@ -28,9 +28,11 @@ PULL_SECRET = "ngc"
 class GpuWorkspaceArgs(WorkspaceSettings):
     cluster: GpuCluster = Field(description="The cluster that it is in.")
     gpu_operator: GpuOperator | None = Field(
-        None, description="The operator that its jobs need, unless the cluster's owner runs one."
+        default=None, description="The operator that its jobs need, unless the cluster's owner runs one."
     )
-    ngc_api_key: OrOutput[Text] | None = Field(None, repr=False, description="Adds a pull secret for NGC.")
+    ngc_api_key: OrOutput[Text] | None = Field(
+        default=None, repr=False, description="Adds a pull secret for NGC."
+    )
 
     def problems(self) -> Iterable[Problem]:
         if self.gpu_operator and self.gpu_operator.cluster is not self.cluster:
@@ -106,7 +108,8 @@ class GpuWorkspace(Component):
             metadata={"name": CLAIM, "namespace": self.namespace},
             spec={
                 "access_modes": ["ReadWriteMany"],
-                "storage_class_name": cluster.shared_storage_class or "",
+                # Not the Output: replacing the class would then replace the claim under the team's pods.
+                "storage_class_name": cluster.shared_storage_class_name or "",
                 "resources": {"requests": {"storage": f"{size_gib}Gi"}},
             },
             # It goes with the namespace. Deleted by itself, it would wait for the team's pods for ever.

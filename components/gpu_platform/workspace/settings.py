@@ -16,14 +16,19 @@ Group = Annotated[
 
 
 class WorkspaceSettings(Model):
-    gpus: Count | None = Field(None, ge=0, description="The most GPUs in use at once. Default: no limit.")
-    namespace: NewNamespace | None = Field(None, description="Default: the workspace's name.")
-    pool: DnsLabel | None = Field(
-        None, description="The pool that its `nodeSelector` and `tolerations` outputs lead to. Default: any."
+    gpus: Count | None = Field(
+        default=None, ge=0, description="The most GPUs in use at once. Default: no limit."
     )
-    storage_gib: Count = Field(100, ge=0, description="The size of its shared claim. 0 creates none.")
-    groups: Many[Group] = Field((), description="Groups that may work in the namespace.")
-    pod_security: PodSecurity = Field("baseline", description="The Pod Security level that it enforces.")
+    namespace: NewNamespace | None = Field(default=None, description="Default: the workspace's name.")
+    pool: DnsLabel | None = Field(
+        default=None,
+        description="The pool that its `nodeSelector` and `tolerations` outputs lead to. Default: any.",
+    )
+    storage_gib: Count = Field(default=100, ge=0, description="The size of its shared claim. 0 creates none.")
+    groups: Many[Group] = Field(default=(), description="Groups that may work in the namespace.")
+    pod_security: PodSecurity = Field(
+        default="baseline", description="The Pod Security level that it enforces."
+    )
 
     def problems_on(self, cluster: ClusterPlan) -> Iterable[Problem]:
         if self.storage_gib and not cluster.has_shared_storage:

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt
+
+# Compiling the four cloud SDKs takes minutes, so Python caches the few modules in use as it meets them.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: setup demo test lint bench constraints
+
+setup: $(INSTALLED)  ## Install the library, all four SDKs and the sandbox's programs
+	$(BIN)/python -m gpu_platform.sandbox.toolchain
+
+demo: $(INSTALLED)  ## Rehearse the AKS stack on this machine
+	$(BIN)/gpu-platform rehearse stacks/Pulumi.aks.yaml
+
+test: export GPU_PLATFORM_OFFLINE = 1
+test: lint setup  ## Run every check and test
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: export GPU_PLATFORM_OFFLINE = 1
+bench: setup  ## Measure speed and memory
+	$(BIN)/python -m benchmarks $(ARGS)
+
+constraints: $(BIN)/uv  ## Pin the newest versions that pyproject.toml allows
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra all --group dev --upgrade pyproject.toml --output-file constraints.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --compile-bytecode --group dev --editable '.[sandbox]'
+	$(INSTALL) --editable '.[all]'
+	$(BIN)/python -m compileall -q components
+	touch $@
