@@ -118,7 +118,9 @@ class Client:
             if self._failure and time.monotonic() - self._failure[0] < _QUIET_SECONDS:
                 raise AccessError(*self._failure[1].findings)
             if self._session is None or self._session is expired:
-                self._session = asyncio.run(self._log_in())
+                # Unlike asyncio.run, this leaves the calling thread's own event loop as it was.
+                with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+                    self._session = runner.run(self._log_in())
             return self._session
 
     async def _log_in(self) -> httpx.Client:
@@ -128,6 +130,10 @@ class Client:
         try:
             await asyncio.wait_for(auth.reauthenticate(), _LOGIN_SECONDS)
             verify: ssl.SSLContext | bool = await auth.ssl_context()  # type: ignore[no-untyped-call]
+            if isinstance(verify, ssl.SSLContext) and not auth.server_ca_file:
+                verify.load_default_certs()
+            if not auth.token and (token_file := auth._user.get("tokenFile")):  # kr8s overlooks this field
+                auth.token = Path(token_file).read_text().strip()
             self._extensions = {"sni_hostname": auth.tls_server_name} if auth.tls_server_name else {}
             self.server = auth.server
             return httpx.Client(

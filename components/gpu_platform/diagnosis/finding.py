@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 _CONTINUATION = "\n" + " " * 10
 _COLOURS = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
+_HEADING = r"\[[a-z][a-z0-9-]*\] [^\n]+\ncause: "
 _PRINTED = re.compile(
     r"\[(?P<code>[a-z][a-z0-9-]*)\] (?P<object>[^\n]+)\n"
-    r"cause: +(?P<cause>.*?)\n"
-    r"remedy: +(?P<remedy>.*?)\n"
+    rf"cause: +(?P<cause>(?:(?!{_HEADING}).)*?)\n"
+    rf"remedy: +(?P<remedy>(?:(?!{_HEADING}).)*?)\n"
     r"help: +docs/troubleshooting\.md#(?P=code)$",
     re.DOTALL | re.MULTILINE,
 )

@@ -11,6 +11,8 @@ from gpu_platform.diagnosis.finding import Finding, FindingError, Progress
 POLL_SECONDS = 2.0
 # Controllers race each other for a moment in every healthy run, so a cause must last before it is told.
 CONFIRM_SECONDS = 8.0
+_OUTAGE_SECONDS = 20.0  # a managed control plane drops out briefly when it is resized
+_RUN_BEGAN = time.monotonic()
 
 Listener = Callable[[Finding | Progress], None]
 
@@ -28,7 +30,8 @@ class Subscription:
         findings = {(item.code, item.object): item for item in news if isinstance(item, Finding)}
         self._first_seen = {key: self._first_seen.get(key, now) for key in findings}
         for key, finding in findings.items():
-            if key not in told and now - self._first_seen[key] >= CONFIRM_SECONDS:
+            patience = _OUTAGE_SECONDS if finding.code == "unreachable-cluster" else CONFIRM_SECONDS
+            if key not in told and now - self._first_seen[key] >= patience:
                 told.add(key)
                 self.listener(finding)
         progress = next((item for item in news if isinstance(item, Progress)), None)
@@ -82,7 +85,7 @@ def _look(kubeconfig: str, waiting: list[Subscription], told: set[tuple[str, str
     from gpu_platform.diagnosis.snapshot import LiveSource, Snapshot
 
     try:
-        snapshot = Snapshot(LiveSource(client_for(kubeconfig)), deploying=True)
+        snapshot = Snapshot(LiveSource(client_for(kubeconfig)), running_for=time.monotonic() - _RUN_BEGAN)
         results = [diagnose_namespace(snapshot, each.namespace, gpu_nodes=each.gpu_nodes) for each in waiting]
     except FindingError as error:
         results = [list(error.findings) for _ in waiting]

@@ -99,11 +99,16 @@ class LiveSource:
 
 
 class Snapshot:
-    """What the rules see. `deploying` says that a run is under way, so that more is still to come."""
+    """What the rules see.
 
-    def __init__(self, source: Source, *, deploying: bool = False, target: Sequence[str] = ()) -> None:
+    `running_for` is how long the current Pulumi run has lasted, if there is one: more is then still to come.
+    `target` holds the flags that aim kubectl at this cluster.
+    """
+
+    def __init__(self, source: Source, *, running_for: float = 0.0, target: Sequence[str] = ()) -> None:
         self.source = source
-        self.deploying = deploying
+        self.running_for = running_for
+        self.deploying = running_for > 0
         self._target = list(target)
         self._lists: dict[str, dict[str | None, list[KubeObject]]] = {}
 
@@ -141,10 +146,6 @@ class Snapshot:
 
     def kubectl(self, *words: str, namespace: str = "") -> str:
         return shlex.join(["kubectl", *self._target, *(["-n", namespace] if namespace else []), *words])
-
-    def helm(self, *words: str, namespace: str) -> str:
-        target = ["--kube-context" if word == "--context" else word for word in self._target]
-        return shlex.join(["helm", *target, "-n", namespace, *words])
 
     def command(self, verb: str, subject: KubeObject, *words: str) -> str:
         return self.kubectl(verb, subject.kind.lower(), subject.name, *words, namespace=subject.namespace)

@@ -9,7 +9,7 @@ _SECRETS = [
     (r"(://[^/\s:@]*:)[^\s/]+@", rf"\1{_HIDDEN}@"),
     (
         r"((?:password|passwd|secret|token|credentials?|signature|sig|auth|key)[\"']? ?[=:] ?)"
-        r"(?!\s*(?:\d{3}|failed|unexpected|not|no)\b)(?:\"[^\"]*\"|'[^']*'|[^\s,;&]+)",
+        r"(?!\s*(?:[45]\d\d|failed|unexpected|not|no) )(?:\"[^\"]*\"|'[^']*'|[^\s,;&]+)",
         rf"\1{_HIDDEN}",
     ),
     (r"(--[\w-]*(?:password|token|key) )[^\s-]\S*", rf"\1{_HIDDEN}"),

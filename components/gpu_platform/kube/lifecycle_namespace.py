@@ -1,5 +1,6 @@
 """What a NamespaceGuard does in the cluster."""
 
+import contextlib
 import time
 from functools import cache
 
@@ -40,8 +41,9 @@ def require_usable(kubeconfig: str, name: str, *, new_owner: str | None) -> None
     if new_owner is not None:
         _require_owner(snapshot, namespace, new_owner)
     # This run has not started on the namespace's releases yet, so it is not what keeps one pending.
-    for record in _first_look(client).all("PendingRelease", name):
-        say(left_pending(snapshot, record))
+    with contextlib.suppress(AccessError):
+        for record in _first_look(client).all("PendingRelease", name):
+            say(left_pending(snapshot, record))
 
 
 def wait_until_gone(kubeconfig: str, cluster_id: str, name: str) -> None:

@@ -18,6 +18,8 @@ _POLL_SECONDS = 0.5
 _LONGEST_SECONDS = 900
 _FIRST_ANSWER_SECONDS = 10
 _OUTAGE_SECONDS = 60
+# Any other volume lives on a node or in a share, so it costs nothing, and may have nobody to delete it.
+_CLOUD_VOLUMES = ("csi", "awsElasticBlockStore", "azureDisk", "azureFile", "gcePersistentDisk", "flexVolume")
 _COLLECTIONS = {
     "PersistentVolumeClaim": "/api/v1/namespaces/{}/persistentvolumeclaims",
     "Pod": "/api/v1/namespaces/{}/pods",
@@ -73,7 +75,8 @@ def _doomed(snapshot: Snapshot) -> list[KubeObject]:
     doomed = [service for service in snapshot.all("Service") if _has_balancer(service)]
     for volume in snapshot.all("PersistentVolume"):
         reference = volume.get("spec.claimRef")
-        if volume.get("spec.persistentVolumeReclaimPolicy") != "Delete" or not reference:
+        in_cloud = any(source in volume.get("spec") for source in _CLOUD_VOLUMES)
+        if volume.get("spec.persistentVolumeReclaimPolicy") != "Delete" or not reference or not in_cloud:
             continue
         claim = snapshot.named("PersistentVolumeClaim", reference["name"], reference["namespace"])
         if claim and claim.get("spec.volumeName", volume.name) == volume.name:

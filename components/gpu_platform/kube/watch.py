@@ -9,6 +9,7 @@ from functools import partial
 import pulumi
 
 from gpu_platform.diagnosis.finding import Finding, Progress
+from gpu_platform.diagnosis.poller import subscribe
 
 # Most waits are over by then, and those never import a client or dial the cluster.
 FIRST_LOOK_SECONDS = 5.0
@@ -65,8 +66,6 @@ class _Watch:
         self._cancel()
 
     def _start(self, kubeconfig: str) -> None:
-        from gpu_platform.diagnosis.poller import subscribe
-
         self._cancel = subscribe(kubeconfig, self._namespace, self._gpu_nodes, self._from_poller)
 
     def _from_poller(self, news: Finding | Progress) -> None:

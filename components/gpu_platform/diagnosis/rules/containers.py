@@ -31,7 +31,7 @@ def failing_containers(snapshot: Snapshot, namespace: str | None) -> News:
 
 def failed_jobs(snapshot: Snapshot, namespace: str | None) -> News:
     for job in snapshot.all("Job", namespace):
-        if job.is_terminating or job.holds("Complete") or _is_superseded(snapshot, job):
+        if job.is_terminating or job.holds("Complete") or _is_history(snapshot, job):
             continue
         gave_up = job.holds("Failed") or job.holds("FailureTarget")
         # Pulumi ends the moment that a Job gives up, so a run must speak before then.
@@ -52,14 +52,12 @@ def failed_jobs(snapshot: Snapshot, namespace: str | None) -> News:
         yield Finding("failed-job", str(job), cause, remedy)
 
 
-def _is_superseded(snapshot: Snapshot, job: KubeObject) -> bool:
+def _is_history(snapshot: Snapshot, job: KubeObject) -> bool:
     """A CronJob keeps its last failure, and a run keeps the failed Job that it is about to replace."""
-
-    def family(member: KubeObject) -> str:
-        return str(member.workload) if member.workload is not member else member.name.rpartition("-")[0]
-
-    return (snapshot.deploying or job.workload.kind == "CronJob") and any(
-        family(other) == family(job) != "" and snapshot.age(other) < snapshot.age(job)
+    if snapshot.deploying:
+        return job.holds("Failed") and snapshot.age(job) > snapshot.running_for
+    return job.workload.kind == "CronJob" and any(
+        str(other.workload) == str(job.workload) and snapshot.age(other) < snapshot.age(job)
         for other in snapshot.all("Job", job.namespace)
     )
 
@@ -142,15 +140,11 @@ def _pull_failure(snapshot: Snapshot, pod: KubeObject, status: Json, waiting: Js
     if _REFUSED.search(answer):
         return Finding("bad-pull-secret", title, cause, _pull_secret_remedy(snapshot, pod, image))
     if _NOT_FOUND.search(answer) or waiting["reason"] == "InvalidImageName":
-        remedy = (
-            "Correct the image's name or tag in the chart's values or the pod's spec. Tags do get deleted."
-        )
+        remedy = "Correct the image's name or tag in the chart's values or the pod's spec:"
         return Finding("image-not-found", title, cause, f"{remedy}\n{snapshot.command('describe', pod)}")
     if snapshot.deploying and snapshot.age(pod) < _SET_UP_SECONDS:
         return Progress(title, f"trying again to pull {image}")
-    remedy = (
-        "Check that the nodes can reach the registry (NAT, firewall, proxy) and are within its rate limit:"
-    )
+    remedy = "Check that the nodes reach the registry (NAT, firewall, proxy), within its rate limit:"
     return Finding("image-pull-failed", title, cause, f"{remedy}\n{snapshot.command('describe', pod)}")
 
 

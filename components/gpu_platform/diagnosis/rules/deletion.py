@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterator
 
 from gpu_platform.diagnosis.finding import Finding, Progress
@@ -121,10 +122,13 @@ def _stuck_finalizer(snapshot: Snapshot, subject: KubeObject, finalizer: str) ->
         command = snapshot.command("patch", subject, "--type=json", "-p", json.dumps(patch))
     else:  # a namespace's spec.finalizers change only through its finalize endpoint
         kept = [name for name in subject.get("spec.finalizers") if name != finalizer]
-        command = (
-            f"{snapshot.command('get', subject, '-o', 'json')} | jq '.spec.finalizers = {json.dumps(kept)}' | "
-            + snapshot.kubectl("replace", "--raw", f"/api/v1/namespaces/{subject.name}/finalize", "-f", "-")
-        )
+        endpoint = f"/api/v1/namespaces/{subject.name}/finalize"
+        steps = [
+            snapshot.command("get", subject, "-o", "json"),
+            shlex.join(["jq", f".spec.finalizers = {json.dumps(kept)}"]),
+            snapshot.kubectl("replace", "--raw", endpoint, "-f", "-"),
+        ]
+        command = " | ".join(steps)
     remedy = (
         "Get the controller that owns this finalizer running again. If it is gone for good, clean up what it "
         f"would have, then remove the finalizer and run Pulumi again:\n{command}"

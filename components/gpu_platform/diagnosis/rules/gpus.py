@@ -11,10 +11,11 @@ from gpu_platform.diagnosis.text import one_line
 
 BOOT_SECONDS = 900
 _DRIVER_SECONDS = 1500  # the operator itself gives a driver 21 minutes
+_PULL_SECONDS = 420
 _HANDOVER_SECONDS = 120  # from one part of the GPU stack being ready to the next being created
 _REGISTER_SECONDS = 10  # from a ready device plugin to the node's status
 _GPU_LABEL = re.compile(
-    r"nvidia\.com/gpu(\.present|\.product)?$|pci-(\w+_)?10de\.present$|(^|[/-])accelerator$|gpu-platform.*/gpu"
+    r"nvidia\.com/gpu(\.present|\.product)?$|pci-(\w+_)?10de\.present$|(^|[/-])accelerator$|^gpu-platform/gpu$"
 )
 _GPU_STACK = re.compile(r"nvidia|gpu-operator|gpu-feature-discovery|node-feature-discovery")
 _NEEDED_ON_NODE = re.compile(r"node-feature-discovery-worker|nvidia.*(driver|toolkit|device-plugin)")
@@ -71,13 +72,19 @@ def stack_pods(snapshot: Snapshot, node_name: str) -> list[KubeObject]:
 
 def is_installing_driver(snapshot: Snapshot, node_name: str) -> bool:
     """Meanwhile the GPU stack's other pods on that node fail and restart, which is normal."""
-    return any(
-        re.search("driver|toolkit", pod.name)
-        and not pod.is_ready
-        and not _is_failing(pod)
-        and snapshot.age(pod) < _DRIVER_SECONDS
-        for pod in stack_pods(snapshot, node_name)
-    )
+    pods = stack_pods(snapshot, node_name)
+    for part in ("driver", "toolkit"):  # in order: the toolkit also waits for a driver that keeps failing
+        for pod in pods:
+            if part in pod.name and not pod.is_ready:
+                return not _is_failing(pod) and snapshot.age(pod) < _start_seconds(pods)
+    return False
+
+
+def _start_seconds(pods: list[KubeObject]) -> float:
+    """Only a driver that is being built justifies a long wait. GKE builds it in its device plugin's pod."""
+    builders = [c.get("name", "") for pod in pods for c in pod.get("spec.initContainers", [])]
+    builds = any("driver" in pod.name for pod in pods) or any("installer" in name for name in builders)
+    return _DRIVER_SECONDS if builds else _PULL_SECONDS
 
 
 def operator_is_starting(snapshot: Snapshot) -> bool:
@@ -87,14 +94,16 @@ def operator_is_starting(snapshot: Snapshot) -> bool:
     pods = [pod for pod in pods if pod.workload.kind in ("Deployment", "DaemonSet")]
     if any(not pod.is_ready and snapshot.age(pod) < BOOT_SECONDS for pod in pods):
         return True
-    if any(policy.condition("Ready").get("reason") == "Reconciled" for policy in policies):
+    verdicts = {policy.condition("Ready").get("reason") for policy in policies}
+    if "Reconciled" in verdicts:
         return False
-    return any(_ready_for(snapshot, pod) < _HANDOVER_SECONDS for pod in pods)
+    patience = _REGISTER_SECONDS if "NoGPUNodes" in verdicts else _HANDOVER_SECONDS
+    return any(_ready_for(snapshot, pod) < patience for pod in pods)
 
 
 def why_no_gpu(snapshot: Snapshot, node: KubeObject) -> Finding | Progress:
-    if kept_off := _kept_off(snapshot, node):
-        return kept_off
+    if tainted := kept_off(snapshot, node):
+        return tainted
     pods = stack_pods(snapshot, node.name)
     if is_installing_driver(snapshot, node.name):
         return Progress(str(node), "installing the NVIDIA driver, which can take 20 minutes")
@@ -103,7 +112,7 @@ def why_no_gpu(snapshot: Snapshot, node: KubeObject) -> Finding | Progress:
     needed = [pod for pod in pods if _NEEDED_ON_NODE.search(pod.name)]
     starting = [pod for pod in needed if not pod.is_ready]
     for pod in sorted(starting, key=lambda pod: "driver" not in pod.name):
-        if _is_failing(pod) or snapshot.age(pod) > _DRIVER_SECONDS:
+        if _is_failing(pod) or snapshot.age(pod) > _start_seconds(pods):
             return _no_gpu(snapshot, node, f"{pod} on it does not become ready", pod)
     if starting:
         return Progress(str(node), f"starting {starting[0].workload.name}")
@@ -122,12 +131,9 @@ def _more_is_coming(snapshot: Snapshot, node: KubeObject, pods: list[KubeObject]
         return True
     if not policies and not snapshot.deploying:
         return False
-    reconciled = [
-        p.condition("Ready") for p in policies if p.condition("Ready").get("reason") == "Reconciled"
-    ]
+    reconciled = [policy for policy in policies if policy.condition("Ready").get("reason") == "Reconciled"]
     if reconciled and node.labels.get("nvidia.com/gpu.present") == "true":  # the operator is done with it
-        quiet = min(snapshot.age(node), snapshot.since(reconciled[0].get("lastTransitionTime")))
-        return quiet < _REGISTER_SECONDS
+        return min(_ready_for(snapshot, each) for each in [node, *reconciled]) < _REGISTER_SECONDS
     if not policies and not any(map(_waits_for_gpu, snapshot.all("Pod"))):
         return True  # this run has yet to install the operator
     ages = [_ready_for(snapshot, each) for each in [node, *pods]] + [snapshot.age(p) for p in policies]
@@ -138,7 +144,7 @@ def _waits_for_gpu(pod: KubeObject) -> bool:
     return not pod.get("spec.nodeName") and any(map(placement.GPU_RESOURCE.match, placement.requests(pod)))
 
 
-def _kept_off(snapshot: Snapshot, node: KubeObject) -> Finding | None:
+def kept_off(snapshot: Snapshot, node: KubeObject) -> Finding | None:
     """A DaemonSet that tolerates too little wants no pod there, so nothing is Pending and all looks ready."""
     running = {pod.workload.name for pod in stack_pods(snapshot, node.name)}
     for daemons in snapshot.all("DaemonSet"):

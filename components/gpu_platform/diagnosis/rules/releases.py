@@ -20,13 +20,15 @@ def pending_releases(snapshot: Snapshot, namespace: str | None) -> News:
 
 
 def left_pending(snapshot: Snapshot, record: KubeObject) -> Finding:
-    name, status = record.labels["name"], record.labels["status"]
-    cause = f"An interrupted run left it {status}, and Helm refuses to touch a pending release."
-    if status == "pending-install":
-        commands = snapshot.helm("uninstall", name, "--no-hooks", "--wait", namespace=record.namespace)
-    else:
-        commands = snapshot.helm("rollback", name, "--no-hooks", namespace=record.namespace)
-    remedy = f"Make sure that no other run is working on it, then:\n{commands}\npulumi up --refresh"
+    cause = (
+        f"An interrupted run left it {record.labels['status']}, and Helm refuses to touch a pending release."
+    )
+    # Unlike `helm uninstall` or `rollback`, this disturbs no pod, volume or load balancer.
+    forget = snapshot.kubectl("delete", "secret", record.name, namespace=record.namespace)
+    remedy = (
+        "Make sure that no other run is working on it. Then drop the record of that revision; the next run "
+        f"takes over what it made:\n{forget}\npulumi up --refresh"
+    )
     return Finding("pending-release", _title(record), cause, remedy)
 
 

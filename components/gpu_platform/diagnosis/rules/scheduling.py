@@ -82,8 +82,10 @@ def _blocker(snapshot: Snapshot, pod: KubeObject) -> Finding | Progress:
             setbacks.append(gpus.why_no_gpu(snapshot, node))
         else:
             usable.append(node)
-    if setbacks:
-        return min(setbacks, key=lambda news: isinstance(news, Finding))
+    if passing := [news for news in setbacks if isinstance(news, Progress)]:
+        return passing[0]
+    if not usable:
+        return setbacks[0]
     return _shortage(snapshot, pod, usable, asked) or _other_reason(snapshot, pod)
 
 
@@ -93,9 +95,15 @@ def _no_node(snapshot: Snapshot, pod: KubeObject, wants_gpu: bool) -> Finding | 
     if (wants_gpu or "nvidia.com/" in str(selector)) and gpus.operator_is_starting(snapshot):
         return Progress(title, "waiting for the GPU Operator to find the GPU nodes")
     listing = snapshot.kubectl("get", "nodes", "--show-labels")
-    if wants_gpu and not any(map(gpus.is_gpu_node, snapshot.all("Node"))):
+    gpu_nodes = [node for node in snapshot.all("Node") if gpus.is_gpu_node(node)]
+    if gpu_nodes and "nvidia.com/" in str(selector) and not any(map(gpus.advertised, gpu_nodes)):
+        return gpus.why_no_gpu(snapshot, gpu_nodes[0])  # which is also why it lacks NVIDIA's labels
+    if wants_gpu and not gpu_nodes:
+        cause = "It asks for a GPU, and the cluster has no GPU node."
+        if unseen := next(filter(None, (gpus.kept_off(snapshot, n) for n in snapshot.all("Node"))), None):
+            cause += f"\nOne may have gone unnoticed. {unseen.object}: {unseen.cause}"
         remedy = f"Add a GPU pool, or raise its min, and check the cloud's GPU quota. The nodes:\n{listing}"
-        return Finding("no-gpu", title, "It asks for a GPU, and the cluster has no GPU node.", remedy)
+        return Finding("no-gpu", title, cause, remedy)
     kind = "GPU node" if wants_gpu else "node"
     cause = f"No {kind} matches {json.dumps(selector)}." if selector else "The cluster has no node."
     remedy = f"Correct its node selector or affinity, or add such a node. The nodes' labels:\n{listing}"
@@ -123,8 +131,8 @@ def _shortage(
     code = "insufficient-gpu" if is_gpu else _SHORTAGES.get(resource, "insufficient-resources")
     wanted, total = asked.get(resource, 1), placement.allocatable(node, resource)
     cause = (
-        f"It asks for {_amount(resource, wanted)} {resource}. Of the nodes that it may use, {node.name} comes "
-        f"closest, with {_amount(resource, short[resource])} free of {_amount(resource, total)}."
+        f"It asks for {_amount(resource, wanted)} {resource}. Of the nodes that it may use, {node.name} "
+        f"comes closest, with {_amount(resource, short[resource])} free of {_amount(resource, total)}."
     )
     mend = "use a pool of larger machines" if wanted > total else "stop other pods, or let the pool grow"
     remedy = f"Ask for less, or {mend}. To see what uses the node:\n{snapshot.command('describe', node)}"
@@ -147,8 +155,7 @@ def _scheduler_says(pod: KubeObject) -> str:
 
 def _has_autoscaler(snapshot: Snapshot) -> bool:
     return bool(snapshot.all("AutoscalerStatus")) or any(
-        pod.is_ready and ("cluster-autoscaler" in pod.name or pod.name.startswith("karpenter"))
-        for pod in snapshot.all("Pod")
+        "cluster-autoscaler" in pod.name or pod.name.startswith("karpenter") for pod in snapshot.all("Pod")
     )
 
 

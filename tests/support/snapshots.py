@@ -1,0 +1,97 @@
+"""Cluster states for the diagnosis rules, written as plain dictionaries."""
+
+from datetime import UTC, datetime
+
+from gpu_platform.diagnosis.diagnose import diagnose_cluster, diagnose_namespace
+from gpu_platform.diagnosis.finding import Finding
+from gpu_platform.diagnosis.snapshot import Snapshot
+
+NOW = 1_800_000_000
+GPU = "nvidia.com/gpu"
+GPU_TAINT = {"key": GPU, "value": "present", "effect": "NoSchedule"}
+TOLERATES_GPU = [{"key": GPU, "operator": "Exists"}]
+
+
+def ago(seconds):
+    return datetime.fromtimestamp(NOW - seconds, UTC).isoformat()
+
+
+def thing(kind, name, namespace="app", *, age=3600, metadata=None, **fields):
+    own = {"name": name, "namespace": namespace, "creationTimestamp": ago(age)}
+    return {"kind": kind, "metadata": own | (metadata or {}), **fields}
+
+
+def condition(type_, holds=True, *, age=3600, **fields):
+    return {"type": type_, "status": str(holds), "lastTransitionTime": ago(age), **fields}
+
+
+def node(name, *, gpus=None, taints=(), ready=True, age=3600, labels=None, **spec):
+    """With `gpus`, even 0, it is a GPU node."""
+    resources = {"cpu": "4", "memory": "16Gi", "pods": "110"} | ({GPU: str(gpus)} if gpus else {})
+    labels = (labels or {}) | ({} if gpus is None else {"gpu-platform/gpu": "true"})
+    status = {"allocatable": resources, "conditions": [condition("Ready", ready, age=age)]}
+    spec = {"taints": list(taints), **spec}
+    return thing("Node", name, "", age=age, metadata={"labels": labels}, spec=spec, status=status)
+
+
+def owned_by(kind, name):
+    return {"ownerReferences": [{"kind": kind, "name": name, "controller": True}]}
+
+
+def pod(name="web", *, on="system", asks=None, ready=True, state=None, age=3600, metadata=None, **spec):
+    container = {"name": "main", "image": "registry.example/web:1", "ready": ready, "restartCount": 0}
+    status = {
+        "phase": "Running" if ready else "Pending",
+        "conditions": [condition("Ready", ready, age=age)],
+        "containerStatuses": [container | (state or {})],
+    }
+    spec = {"nodeName": on, "containers": [{"name": "main", "resources": {"limits": asks or {}}}], **spec}
+    return thing("Pod", name, age=age, metadata=metadata, spec=spec, status=status)
+
+
+def unscheduled(name="web", *, says="0/2 nodes are available", age=3600, **options):
+    refused = condition("PodScheduled", False, age=age, reason="Unschedulable", message=says)
+    return pod(name, on=None, age=age, **options) | {"status": {"phase": "Pending", "conditions": [refused]}}
+
+
+def event(subject, reason, message="", *, age=5, warning=False, **fields):
+    about = {"kind": subject["kind"], "name": subject["metadata"]["name"]}
+    fields |= {"involvedObject": about, "type": "Warning" if warning else "Normal"}
+    return thing("Event", reason, age=age, reason=reason, message=message, **fields)
+
+
+class Recorded:
+    def __init__(self, objects, log=""):
+        self._objects = objects
+        self._log = log
+
+    def now(self):
+        return NOW
+
+    def objects(self, kind):
+        return [each for each in self._objects if each["kind"] == kind]
+
+    def remaining(self, _namespace, resource):
+        return self.objects(resource)
+
+    def log(self, *_):
+        return self._log
+
+
+def at_rest(*objects, log="", target=()):
+    """What `doctor` finds."""
+    return _findings(diagnose_cluster(Snapshot(Recorded(objects, log), target=target)))
+
+
+def during_up(*objects, log=""):
+    """What a run that began a minute ago finds in the namespace `app`."""
+    snapshot = Snapshot(Recorded(objects, log), running_for=60)
+    return _findings(diagnose_namespace(snapshot, "app", gpu_nodes=True))
+
+
+def codes(findings):
+    return [finding.code for finding in findings]
+
+
+def _findings(news):
+    return [item for item in news if isinstance(item, Finding)]

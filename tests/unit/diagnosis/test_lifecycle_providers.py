@@ -1,0 +1,53 @@
+import base64
+import pickletools
+import subprocess
+import sys
+
+import pytest
+from pulumi.dynamic.dynamic import serialize_provider
+from pulumi.runtime.rpc import UNKNOWN
+
+from gpu_platform.diagnosis.finding import parse_findings
+from gpu_platform.kube import lifecycle_providers as providers
+
+OURS = {"kubeconfig": "one", "cloudClusterId": "a", "owned": True}
+THEIRS = {"kubeconfig": "one", "owned": False}
+
+
+@pytest.mark.parametrize("name", ["LoginCheck", "ClusterGate", "NamespaceGuard", "FarewellNotice"])
+def test_state_holds_nothing_of_a_provider_but_its_name(name):
+    pickled = base64.b64decode(serialize_provider(getattr(providers, f"{name}Provider")()))
+    texts = [argument for _, argument, _ in pickletools.genops(pickled) if isinstance(argument, str | bytes)]
+    assert texts == ["gpu_platform.kube.lifecycle_providers", f"{name}Provider"]
+
+
+def test_a_program_does_not_import_a_cluster_client():
+    code = "import sys, gpu_platform.kube.lifecycle, gpu_platform.kube.watch; print('kr8s' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("olds", "changes", "step"),
+    [
+        (OURS, {"foundId": "uid", "__provider": "from another Python"}, "same"),
+        (OURS, {}, "same"),
+        (OURS, {"kubeconfig": UNKNOWN}, "update"),
+        (OURS, {"kubeconfig": "two", "foundId": "uid"}, "update"),
+        (OURS, {"foundId": "other"}, "replace"),
+        (OURS, {"cloudClusterId": UNKNOWN, "kubeconfig": UNKNOWN}, "replace"),
+        # Replacing would sweep the load balancers out of a cluster that lives on.
+        (OURS, {"cloudClusterId": "b", "foundId": "uid"}, "update"),
+        (THEIRS, {"kubeconfig": UNKNOWN}, "update"),
+        (THEIRS, OURS | {"foundId": "other"}, "replace"),
+    ],
+)
+def test_only_another_cluster_replaces_the_gate(olds, changes, step):
+    diff = providers.ClusterGateProvider().diff("uid", olds, olds | changes)
+    assert ("replace" if diff.replaces else "update" if diff.changes else "same") == step
+
+
+def test_a_missing_login_command_fails_the_check():
+    commands = {sys.executable: "Have it.", "no-such-login-command": "Install it."}
+    (failure,) = providers.LoginCheckProvider().check({}, {"commands": commands}).failures
+    (finding,) = parse_findings(failure.reason)
+    assert (finding.object, finding.remedy) == ("Command no-such-login-command", "Install it.")
