@@ -27,6 +27,7 @@ class KubeClient:
             verify=ssl.create_default_context(cadata=ca_pem),
             headers={"Authorization": f"Bearer {token}", "User-Agent": "gpu-platform-sandbox"},
             timeout=60,
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=100),
             trust_env=False,
         )
         self._kinds: dict[str, Object] = {}
@@ -101,7 +102,8 @@ class KubeClient:
         path, params = self._path(plural), {"fieldSelector": fields}
         accept = _METADATA_ONLY if metadata_only else ""
         listed = self._json("GET", path, params=params, headers={"Accept": accept and f"{accept}List"})
-        yield {"type": "LISTED", "items": listed["items"] or []}
+        kind = {"apiVersion": listed["apiVersion"], "kind": listed["kind"].removesuffix("List")}
+        yield {"type": "LISTED", "items": [{**kind, **item} for item in listed["items"] or ()]}
         params |= {"watch": "true", "resourceVersion": listed["metadata"]["resourceVersion"]}
         with self._http.stream("GET", path, params=params, headers={"Accept": accept}, timeout=None) as feed:
             feed.raise_for_status()

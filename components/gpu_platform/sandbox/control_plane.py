@@ -22,6 +22,13 @@ from gpu_platform.sandbox.processes import ProcessGroup, free_port, last_lines
 DEPLOYER = "deployer"
 """The user behind `token`, and the name of the ClusterRoleBinding that makes it an administrator."""
 
+CRITICAL_SCOPE = {
+    "scopeName": "PriorityClass",
+    "operator": "In",
+    "values": ["system-node-critical", "system-cluster-critical"],
+}
+
+_CRITICAL_PODS = {"resource": "pods", "matchScopes": [CRITICAL_SCOPE]}
 _START_SECONDS = 180
 _ATTEMPTS = 3
 
@@ -36,7 +43,10 @@ class ControlPlane:
     server: str
     client: KubeClient
 
-    def __init__(self, folder: Path | None = None, token: str | None = None) -> None:
+    def __init__(
+        self, folder: Path | None = None, token: str | None = None, *, critical_pods_need_quota: bool = False
+    ) -> None:
+        self._limited_resources = [_CRITICAL_PODS] if critical_pods_need_quota else []
         self._owns_folder = folder is None
         self.folder = folder or Path(tempfile.mkdtemp(prefix="gpu-platform-"))
         self.token = token or secrets.token_hex(16)
@@ -89,6 +99,7 @@ class ControlPlane:
         self.client = KubeClient(self.server, self._authority.certificate_pem.decode(), self._system_token)
         self._running.callback(self.client.close)
         self._write_credentials()
+        self._write_admission()
 
         self._start_api_server(port, self._start_etcd())
         self._wait_until(lambda: self.client.request("GET", "/readyz"))
@@ -119,6 +130,13 @@ class ControlPlane:
         }.items():
             (self.folder / name).touch(mode=0o600)
             (self.folder / name).write_bytes(content)
+
+    def _write_admission(self) -> None:
+        api = {"apiVersion": "apiserver.config.k8s.io/v1"}
+        quota = {**api, "kind": "ResourceQuotaConfiguration", "limitedResources": self._limited_resources}
+        plugins = [{"name": "ResourceQuota", "configuration": quota}]
+        admission = {**api, "kind": "AdmissionConfiguration", "plugins": plugins}
+        (self.folder / "admission.json").write_text(json.dumps(admission))
 
     def _start_etcd(self) -> str:
         clients, peers = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
@@ -156,6 +174,7 @@ class ControlPlane:
             "--service-account-key-file=accounts.key",
             "--service-account-signing-key-file=accounts.key",
             "--allow-privileged",
+            "--admission-control-config-file=admission.json",
             "--enable-priority-and-fairness=false",
             "--enable-admission-plugins=ExtendedResourceToleration",
             # No webhook's pod runs here.

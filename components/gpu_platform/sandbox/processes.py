@@ -1,9 +1,7 @@
 """Child processes that never outlive their owner, however it ends."""
 
 import contextlib
-import os
 import secrets
-import signal
 import socket
 import subprocess
 import sys
@@ -11,8 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-# Its input ends when the owner dies, even of SIGKILL. As it leads the group, the group's id is never reused.
-_TETHER = "import os, signal; signal.signal(2, signal.SIG_IGN); os.read(0, 1); os.killpg(0, 9)"
+_TETHER = Path(__file__).with_name("tether.py")
 # Below the range that systems hand to outgoing connections.
 _PORTS = range(20000, 32000)
 
@@ -22,11 +19,12 @@ class ProcessGroup:
 
     def __init__(self) -> None:
         self._tether = subprocess.Popen(
-            [sys.executable, "-ISc", _TETHER],
+            [sys.executable, "-IS", _TETHER],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            process_group=0,
+            bufsize=0,
+            start_new_session=True,
         )
         self._members = [self._tether]
 
@@ -46,19 +44,25 @@ class ProcessGroup:
             stderr=errors,
             env=env,
             cwd=cwd,
-            process_group=self._tether.pid,
+            start_new_session=True,
         )
         self._members.append(process)
+        assert self._tether.stdin
+        self._tether.stdin.write(b"%d\n" % process.pid)
         return process
 
     def kill(self) -> None:
-        if self._tether.returncode is None:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._tether.pid, signal.SIGKILL)
+        assert self._tether.stdin
+        self._tether.stdin.close()
         for process in self._members:
             process.wait()
-        if self._tether.stdin:
-            self._tether.stdin.close()
+
+
+def refusing_port() -> socket.socket:
+    """Holds a loopback port that refuses every connection."""
+    holder = socket.socket()
+    holder.bind(("127.0.0.1", 0))
+    return holder
 
 
 def free_port() -> int:

@@ -1,0 +1,129 @@
+"""`gpu-platform rehearse`: the whole life of a stack, on this machine."""
+
+import json
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from gpu_platform.core.problems import ConfigError
+
+_EXTRA = ("cryptography", "filelock", "httpx", "rattler")
+
+
+def rehearse(
+    file: Annotated[Path, typer.Argument(exists=True, help="A stack file, or a Pulumi project's folder.")],
+    stack: Annotated[str | None, typer.Option("--stack", "-s", help="Which stack of a project.")] = None,
+    charts: Annotated[
+        Path | None,
+        typer.Option(exists=True, metavar="DIR", help="A folder with real charts, unpacked or as .tgz."),
+    ] = None,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Leave the sandbox running, and skip destroy.")
+    ] = False,
+    state_out: Annotated[
+        Path | None, typer.Option(dir_okay=False, metavar="FILE", help="Write the state after up to FILE.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Run preview, up, a second preview and destroy in a local sandbox. Needs no cloud account."""
+    if state_out and not os.access(state_out.absolute().parent, os.W_OK):
+        raise typer.BadParameter(f"cannot write into {state_out.parent}", param_hint="--state-out")
+    _require_extra(as_json)
+    _validate(file, as_json)
+
+    from gpu_platform.sandbox.errors import SandboxError, UsageError
+
+    try:
+        code = _rehearse(file, stack, charts, keep, state_out, as_json)
+    except SandboxError as error:
+        _fail(str(error), as_json, code=2 if isinstance(error, UsageError) else 1)
+    except KeyboardInterrupt:
+        _fail("Interrupted. The sandbox has stopped.", as_json, code=130)
+    raise typer.Exit(code)
+
+
+def _rehearse(
+    file: Path, stack: str | None, charts: Path | None, keep: bool, state_out: Path | None, as_json: bool
+) -> int:
+    from gpu_platform.sandbox import background
+
+    release = background.continue_in_background() if keep else None
+    for number in background.STOP_SIGNALS:
+        signal.signal(number, background.interrupt_once)
+    # gRPC reads these as it loads. Otherwise it writes to standard error whenever a process starts.
+    os.environ.update(GRPC_ENABLE_FORK_SUPPORT="0", GRPC_VERBOSITY="NONE")
+
+    from rich.console import Console
+
+    from gpu_platform.sandbox import rehearsal, report
+    from gpu_platform.sandbox.api import Sandbox
+
+    console = Console(stderr=as_json, markup=False, highlight=False, emoji=False)
+    sandbox, progress = Sandbox(file, stack=stack, charts=charts), report.Progress(console)
+    sandbox.listener = progress
+    console.print(f"Rehearsing {file} in a local sandbox.", soft_wrap=True)
+    with sandbox:
+        try:
+            result = rehearsal.rehearse(
+                sandbox, keep=keep, state_out=state_out, began=progress.began, ended=progress.ended
+            )
+        finally:
+            progress.stop()
+        report.show_result(console, result)
+        answer, code = result.as_json(), int(not result.ok)
+        stays = release if "up" in result.runs else None
+        if stays:
+            answer["keep"] = background.describe(sandbox.shell_environment, sandbox.project_folder)
+            console.print(_how_to_use(answer["keep"]), soft_wrap=True)
+        if as_json:
+            print(json.dumps(answer, indent=2))
+        if stays:
+            stays(code)
+    return code
+
+
+def _how_to_use(kept: dict[str, Any]) -> str:
+    return (
+        "\nThe sandbox is still running. In a new shell, this exports its HOME, PATH, KUBECONFIG and\n"
+        "Pulumi settings and enters its copy of the project:\n\n"
+        f"  source {shlex.quote(kept['script'])}\n"
+        "  kubectl get pods --all-namespaces\n"
+        "  pulumi up\n\n"
+        f"To stop it and remove its files:\n\n  {kept['stop']}"
+    )
+
+
+def _require_extra(as_json: bool) -> None:
+    from importlib.util import find_spec
+
+    if not all(map(find_spec, _EXTRA)):
+        _fail("The sandbox is not installed. Run: pip install 'gpu-platform[sandbox]'", as_json)
+
+
+def _validate(file: Path, as_json: bool) -> None:
+    """A project's own program decides what its configuration means."""
+    from gpu_platform.cli.stack_file import load_stack
+
+    if file.is_dir() or file.name in ("Pulumi.yaml", "Pulumi.yml"):
+        return
+    try:
+        load_stack(file)
+    except ConfigError as error:
+        errors = [{"path": problem.path, "message": problem.message} for problem in error.problems]
+        _fail(str(error), as_json, errors=errors)
+
+
+def _fail(
+    message: str, as_json: bool, *, code: int = 1, errors: list[dict[str, str]] | None = None
+) -> NoReturn:
+    print(message, file=sys.stderr)
+    if as_json:
+        errors = errors or [{"path": "", "message": message}]
+        nothing = {"steps": {}, "findings": [], "leftovers": [], "kept": []}
+        print(json.dumps({"ok": False, "errors": errors, **nothing}, indent=2))
+    raise typer.Exit(code)

@@ -1,0 +1,220 @@
+"""A stack in a sandbox, for tests and for `gpu-platform rehearse`."""
+
+import contextlib
+import json
+import secrets
+import shutil
+import tempfile
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from gpu_platform.sandbox.charts.mirror import ChartMirror
+from gpu_platform.sandbox.charts.sources import ChartSources
+from gpu_platform.sandbox.client import KubeClient
+from gpu_platform.sandbox.cloud.account import Account
+from gpu_platform.sandbox.cloud.stand_ins import StandInCommands
+from gpu_platform.sandbox.cluster.existing import ExistingCluster
+from gpu_platform.sandbox.cluster.simulated import ClusterTraits, Remains, SimulatedCluster
+from gpu_platform.sandbox.engine import Engine, Listener
+from gpu_platform.sandbox.environment import prepare_environment
+from gpu_platform.sandbox.errors import SandboxError
+from gpu_platform.sandbox.pace import Pace
+from gpu_platform.sandbox.processes import refusing_port
+from gpu_platform.sandbox.project import Project
+from gpu_platform.sandbox.run import Run
+from gpu_platform.simulation.clouds import CLOUD_OF_PACKAGE, simulated_cloud
+from gpu_platform.simulation.model import Record
+
+
+class Sandbox:
+    """A context manager. `source` is a stack file, or a Pulumi project's folder.
+
+    `env` is added to the engine's otherwise scrubbed environment. An operation that fails raises
+    nothing: look at `Run.ok`. Its keyword arguments are those of the Automation API.
+    """
+
+    def __init__(
+        self,
+        source: Path | str,
+        *,
+        stack: str | None = None,
+        charts: Path | str | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        self.project = Project(Path(source), stack)
+        self.pace = Pace()
+        self.listener: Listener = lambda event: None
+        self.clusters: list[SimulatedCluster] = []
+        """All that ever ran, oldest first."""
+        self.runs: list[Run] = []
+        self._charts = ChartSources(Path(charts) if charts else None)
+        self._extra_env = dict(env or {})
+        self._token = secrets.token_hex(16)
+        self._cleanup = contextlib.ExitStack()
+        self._lock = threading.Lock()
+        self._is_open = False
+
+    def __enter__(self) -> Self:
+        try:
+            self._start()
+        except BaseException:
+            self._cleanup.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def preview(self, **options: Any) -> Run:
+        return self._operate("preview", options)
+
+    def up(self, **options: Any) -> Run:
+        return self._operate("up", options)
+
+    def refresh(self, **options: Any) -> Run:
+        return self._operate("refresh", options)
+
+    def destroy(self, **options: Any) -> Run:
+        return self._operate("destroy", options)
+
+    def pulumi(self, *arguments: str) -> str:
+        """Runs any other command, and returns what it printed."""
+        return self.engine.command.run(list(arguments), str(self.project_folder), {}).stdout
+
+    def export(self) -> dict[str, Any]:
+        """As `pulumi stack export` prints it, with secrets encrypted."""
+        return dict(json.loads(self.pulumi("stack", "export")))
+
+    def outputs(self) -> dict[str, Any]:
+        """With secrets in clear."""
+        return dict(json.loads(self.pulumi("stack", "output", "--json", "--show-secrets")))
+
+    def set_config(self, key: str, value: Any, *, secret: bool = False) -> None:
+        """`key` is a path, such as `gpu-platform:cluster.gpuPools.train.max`."""
+        self.engine.set_config({key: value}, secret=secret)
+
+    def remove_config(self, key: str) -> None:
+        self.engine.stack.remove_config(key, path=True)
+
+    @property
+    def cluster(self) -> SimulatedCluster:
+        """The one cluster that is running."""
+        running = [cluster for cluster in self.clusters if cluster.is_running]
+        if len(running) != 1:
+            raise SandboxError(f"{len(running)} clusters are running. Choose from `clusters`.")
+        return running[0]
+
+    @property
+    def kube(self) -> KubeClient:
+        return self.cluster.client
+
+    @property
+    def records(self) -> list[Record]:
+        """What is alive in the simulated clouds."""
+        return [record for account in self.accounts.values() for record in account.records]
+
+    @property
+    def shell_environment(self) -> dict[str, str]:
+        """In which plain `pulumi` and `kubectl` reach this sandbox."""
+        return {"KUBECONFIG": str(self.kubeconfig), **self.environment}
+
+    @property
+    def log(self) -> str:
+        return "\n".join(run.log for run in self.runs)
+
+    def autoscale(self, pool: str, count: int) -> None:
+        """Moves a pool as the cloud's autoscaler would. `pool` is its name, or the end of it."""
+        matches = [
+            (account, record)
+            for account in self.accounts.values()
+            for record in account.records
+            if account.kind(record.type).autoscaled and f"-{record.name}".endswith(f"-{pool}")
+        ]
+        if len(matches) != 1:
+            raise SandboxError(f"{len(matches)} pools have a name that ends in {pool!r}.")
+        account, record = matches[0]
+        account.autoscale(record, count)
+
+    def remains(self) -> Remains:
+        """After destroy: what should have gone but is still there, and the storage that was kept."""
+        parts = [part.remains() for part in (*self.clusters, *self.accounts.values())]
+        return Remains(
+            [what for p in parts for what in p.leftovers], [what for p in parts for what in p.kept]
+        )
+
+    def _operate(self, operation: str, options: Mapping[str, Any]) -> Run:
+        run = self.engine.operate(operation, self.listener, **options)
+        self.runs.append(run)
+        for cluster in self.clusters:
+            while cluster.errors:
+                run.ok = False
+                run.errors.append(f"The sandbox's own simulation failed:\n{cluster.errors.pop()}")
+        return run
+
+    def _start(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="gpu-platform-")).resolve()
+        self._cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
+        proxy = self._cleanup.enter_context(refusing_port())
+        self.environment = prepare_environment(self.folder, proxy.getsockname()[1]) | self._extra_env
+        if self.project.runs_users_program:
+            self.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+        self.kubeconfig = self.folder / "kubeconfig"
+        """An administrator's, with a context for each cluster."""
+
+        self._is_open = True
+        self._cleanup.callback(self._stop_clusters)
+        self.accounts = {
+            name: Account(simulated_cloud(package), self._start_cloud_cluster, self.pace)
+            for package, name in CLOUD_OF_PACKAGE.items()
+        }
+        self.commands = StandInCommands(self.folder, list(self.accounts.values()), self._token)
+        self._cleanup.callback(self.commands.stop)
+        self.mirror = ChartMirror(self._charts)
+        self._cleanup.callback(self.mirror.stop)
+        self._start_existing_clusters()
+
+        self.project_folder = self.folder / "project"
+        self.project.config["gpu-platform:chartMirror"] = self.mirror.url
+        self.project.write(self.project_folder)
+        self.engine = Engine(self.project_folder, self.project.stack, self.environment)
+        self._cleanup.callback(self.engine.command.kill)
+        self.engine.set_config(self.project.dummies, secret=True)
+
+    def _start_existing_clusters(self) -> None:
+        at_home = Path(self.environment["HOME"], ".kube", "config")
+        for settings in self.project.existing_clusters(at_home):
+            cluster = ExistingCluster(settings, self._cluster_folder(), self._token, self.pace)
+            if cluster.name not in (other.name for other in self.clusters):
+                self._start_cluster(cluster)
+        if self.clusters:
+            at_home.parent.mkdir()
+            shutil.copy(self.kubeconfig, at_home)
+
+    def _start_cloud_cluster(self, name: str, traits: ClusterTraits) -> SimulatedCluster:
+        return self._start_cluster(
+            SimulatedCluster(name, self._cluster_folder(), self._token, traits, self.pace)
+        )
+
+    def _cluster_folder(self) -> Path:
+        return self.folder / f"cluster-{secrets.token_hex(4)}"
+
+    def _start_cluster(self, cluster: SimulatedCluster) -> SimulatedCluster:
+        with self._lock:
+            if not self._is_open:
+                raise SandboxError("The sandbox has stopped.")
+            self.clusters.append(cluster)
+            cluster.start()
+            newest = {each.name: each for each in self.clusters if each.is_running}
+            configs = [each.plane.kubeconfig(name) for name, each in newest.items()]
+            lists = {key: [c[key][0] for c in configs] for key in ("clusters", "users", "contexts")}
+            self.kubeconfig.touch(mode=0o600)
+            self.kubeconfig.write_text(json.dumps(configs[-1] | lists))
+        return cluster
+
+    def _stop_clusters(self) -> None:
+        with self._lock:
+            self._is_open = False
+            for cluster in self.clusters:
+                cluster.stop()

@@ -1,0 +1,1 @@
+"""The chart repository that the sandbox serves on loopback."""

@@ -1,0 +1,7 @@
+crds: {enabled: false, keep: true}
+enableCertificateOwnerRef: false
+clusterResourceNamespace: ""
+serviceAccount: {}
+webhook: {}
+cainjector: {}
+startupapicheck: {enabled: true}

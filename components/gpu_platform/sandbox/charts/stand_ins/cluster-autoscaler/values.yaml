@@ -1,0 +1,4 @@
+cloudProvider: aws
+priorityClassName: system-cluster-critical
+autoDiscovery: {}
+rbac: {serviceAccount: {name: ""}}

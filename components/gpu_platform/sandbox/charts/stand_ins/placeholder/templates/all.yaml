@@ -1,0 +1,1 @@
+{{ include "standin.workload" (dict "name" .Release.Name "container" (include "standin.restricted" . | fromYaml)) }}

@@ -1,0 +1,1 @@
+"""Stand-ins for the cloud APIs, their Pulumi providers and their login commands."""

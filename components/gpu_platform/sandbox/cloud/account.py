@@ -1,0 +1,182 @@
+"""An account in one simulated cloud: what is alive there, and the clusters behind it."""
+
+import secrets
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from gpu_platform.sandbox.cloud import relations
+from gpu_platform.sandbox.cloud.properties import keeping
+from gpu_platform.sandbox.cluster.simulated import ClusterTraits, Remains, SimulatedCluster
+from gpu_platform.sandbox.pace import Pace
+from gpu_platform.simulation.model import (
+    Call,
+    CloudRefusalError,
+    Properties,
+    Record,
+    ResourceKind,
+    SimulatedCloud,
+)
+
+_Key = tuple[str, str]
+_ECHO = ResourceKind(lambda call: {"id": f"{call.name}-{call.unique()}"})
+
+
+class Account:
+    def __init__(
+        self,
+        cloud: SimulatedCloud,
+        start_cluster: Callable[[str, ClusterTraits], SimulatedCluster],
+        pace: Pace,
+    ) -> None:
+        self.cloud = cloud
+        self._start_cluster = start_cluster
+        self._pace = pace
+        self._lock = threading.RLock()
+        # Replaced, never changed, so that the clusters' threads read it without the lock.
+        self._records: dict[_Key, Record] = {}
+        self._seeds: dict[_Key, str] = {}
+        self._cluster_of: dict[_Key, SimulatedCluster] = {}
+        self._networks_of: dict[SimulatedCluster, set[str]] = {}
+
+    @property
+    def records(self) -> list[Record]:
+        return list(self._records.values())
+
+    def kind(self, type_token: str) -> ResourceKind:
+        return self.cloud.resources.get(type_token, _ECHO)
+
+    def create(self, type_token: str, name: str, inputs: Properties, provider: Properties) -> Record:
+        self._pace.wait("create", type_token)
+        is_cluster = self.kind(type_token).role == "cluster"
+        own = self._start_cluster(name, self._traits()) if is_cluster else None
+        try:
+            with self._lock:
+                cluster = own or self._cluster_meant(inputs, provider)
+                call = self._call(name, inputs, provider, cluster, secrets.token_hex(8))
+                record = self._answer(type_token, call)
+                if _key(record) in self._records:
+                    raise CloudRefusalError(f"{record.id} already exists")
+                self._keep(record, call, cluster)
+        except Exception:
+            if own:
+                own.stop()
+            raise
+        return record
+
+    def update(self, key: _Key, inputs: Properties, provider: Properties, ignored: Sequence[str]) -> Record:
+        self._pace.wait("update", key[0])
+        with self._lock:
+            old = self._records.get(key)
+            if not old:
+                raise CloudRefusalError(f"{key[1]} was not found")
+            return self._change(old, keeping(ignored, old.inputs, inputs), provider)
+
+    def read(self, key: _Key, name: str, inputs: Properties, provider: Properties) -> Record | None:
+        """None once it is deleted. An id that was never made here is taken for one of the user's own."""
+        if key in self._seeds:
+            return self._records.get(key)
+        return Record(key[0], name, key[1], inputs, inputs, provider)
+
+    def delete(self, key: _Key) -> None:
+        self._pace.wait("delete", key[0])
+        with self._lock:
+            if record := self._records.get(key):
+                self._refuse_under_load_balancer(record)
+                self.kind(record.type).before_delete(record, self.records)
+                self.remove(record)
+
+    def remove(self, record: Record) -> None:
+        """Takes a resource away, with all that lives inside it, and asks nobody."""
+        with self._lock:
+            if _key(record) not in self._records:
+                return
+            self._records = {key: other for key, other in self._records.items() if key != _key(record)}
+            cluster = self._cluster_of.get(_key(record))
+            if cluster and self.kind(record.type).role == "cluster":
+                cluster.delete()
+            elif cluster:
+                cluster.set_pool(record.id, ())
+            for other in self.records:
+                is_pool = self.kind(other.type).autoscaled is not None
+                orphaned = is_pool and (home := self._cluster_of.get(_key(other))) and not home.is_running
+                if orphaned or relations.contains(record, other):
+                    self.remove(other)
+
+    def invoke(self, token: str, arguments: Properties, provider: Properties) -> Properties:
+        function = self.cloud.functions.get(token)
+        if not function:
+            raise CloudRefusalError(f"the sandbox does not simulate the function {token}")
+        with self._lock:
+            cluster = self._cluster_meant(arguments, provider)
+            return function(self._call(token, arguments, provider, cluster, token))
+
+    def autoscale(self, record: Record, count: int) -> None:
+        """Sets a pool's node count behind Pulumi's back, as the cloud's autoscaler does."""
+        scaled = self.kind(record.type).autoscaled
+        if not scaled:
+            raise ValueError(f"{record.type} is not a pool")
+        with self._lock:
+            self._change(record, scaled(record.inputs, count), record.provider)
+
+    def remains(self) -> Remains:
+        found = Remains()
+        for record in self.records:
+            is_storage = self.kind(record.type).role == "storage"
+            (found.kept if is_storage else found.leftovers).append(f"{record.type} {record.name}")
+        return found
+
+    def _change(self, old: Record, inputs: Properties, provider: Properties) -> Record:
+        cluster = self._cluster_of.get(_key(old))
+        call = replace(self._call(old.name, inputs, provider, cluster, self._seeds[_key(old)]), previous=old)
+        record = replace(self._answer(old.type, call), id=old.id)
+        self._keep(record, call, cluster)
+        return record
+
+    def _answer(self, type_token: str, call: Call) -> Record:
+        outputs = {**call.inputs, **self.kind(type_token).outputs(call)}
+        return Record(type_token, call.name, str(outputs["id"]), call.inputs, outputs, call.provider)
+
+    def _keep(self, record: Record, call: Call, cluster: SimulatedCluster | None) -> None:
+        kind = self.kind(record.type)
+        groups = kind.nodes(call)
+        if cluster and (groups or kind.role == "cluster" or _key(record) in self._cluster_of):
+            cluster.set_pool(record.id, groups)
+            self._cluster_of[_key(record)] = cluster
+            self._networks_of.setdefault(cluster, set()).update(relations.built_on(record, self.records))
+        elif cluster and kind.autoscaled:
+            self._cluster_of[_key(record)] = cluster
+        self._records = {**self._records, _key(record): record}
+        self._seeds[_key(record)] = call.seed
+
+    def _call(
+        self, name: str, inputs: Properties, provider: Properties, cluster: SimulatedCluster | None, seed: str
+    ) -> Call:
+        server, ca_data = (cluster.plane.server, cluster.plane.ca_data) if cluster else ("", "")
+        return Call(name, inputs, provider, server, ca_data, seed, self.records)
+
+    def _cluster_meant(self, inputs: Properties, provider: Properties) -> SimulatedCluster | None:
+        clusters = [record for record in self.records if self.kind(record.type).role == "cluster"]
+        meant = relations.cluster_meant(inputs, provider, clusters)
+        return self._cluster_of[_key(meant)] if meant else None
+
+    def _refuse_under_load_balancer(self, record: Record) -> None:
+        if self.kind(record.type).role != "network":
+            return
+        for cluster, used in self._networks_of.items():
+            inside = (other.id for other in self.records if relations.contains(record, other))
+            if not used.isdisjoint({record.id, *inside}):
+                for balancer in list(cluster.load_balancers.alive.values()):
+                    raise CloudRefusalError(f"{record.id} is in use by the {balancer}")
+
+    def _traits(self) -> ClusterTraits:
+        return ClusterTraits(
+            self.cloud.storage_classes,
+            lambda: self.cloud.csi_drivers(self.records),
+            self.cloud.load_balancer_address,
+            self.cloud.critical_pods_need_quota,
+        )
+
+
+def _key(record: Record) -> _Key:
+    return record.type, record.id

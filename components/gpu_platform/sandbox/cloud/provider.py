@@ -1,0 +1,135 @@
+"""Pulumi's provider protocol, answered from a simulated account.
+
+It does not accept secrets, so the engine unwraps them on the way in and wraps them again on the way out.
+"""
+
+import contextlib
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+import grpc
+from google.protobuf import empty_pb2, json_format, struct_pb2
+from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc
+from pulumi.runtime.proto import provider_pb2 as messages
+
+from gpu_platform.sandbox.cloud.account import Account
+from gpu_platform.sandbox.cloud.properties import changed_keys, differs, overlaid
+from gpu_platform.simulation.model import CloudRefusalError, Properties
+
+# These move every resource. A change of credentials moves none.
+_PLACE = ("location", "project", "region", "subscriptionId")
+
+
+class StandInProvider(provider_pb2_grpc.ResourceProviderServicer):
+    def __init__(self, account: Account, version: str) -> None:
+        self._account = account
+        self._version = version
+        self._config: Properties = {}
+
+    def GetPluginInfo(self, request: Any, context: Any) -> plugin_pb2.PluginInfo:  # noqa: N802
+        return plugin_pb2.PluginInfo(version=self._version)
+
+    def Cancel(self, request: Any, context: Any) -> empty_pb2.Empty:  # noqa: N802
+        return empty_pb2.Empty()
+
+    def CheckConfig(self, request: messages.CheckRequest, context: Any) -> messages.CheckResponse:  # noqa: N802
+        return messages.CheckResponse(inputs=request.news)
+
+    def DiffConfig(self, request: messages.DiffRequest, context: Any) -> messages.DiffResponse:  # noqa: N802
+        changed = changed_keys(_plain(request.old_inputs) or _plain(request.olds), _plain(request.news))
+        return _difference(changed, [key for key in changed if key in _PLACE])
+
+    def Configure(self, request: messages.ConfigureRequest, context: Any) -> messages.ConfigureResponse:  # noqa: N802
+        self._config = _plain(request.args)
+        return messages.ConfigureResponse(supportsPreview=True)
+
+    def Check(self, request: messages.CheckRequest, context: Any) -> messages.CheckResponse:  # noqa: N802
+        return messages.CheckResponse(inputs=request.news)
+
+    def Diff(self, request: messages.DiffRequest, context: Any) -> messages.DiffResponse:  # noqa: N802
+        # The engine has already put the old values at the ignoreChanges paths.
+        kind, old, new = self._account.kind(_type(request)), _plain(request.old_inputs), _plain(request.news)
+        replacing = sorted({path.partition(".")[0] for path in kind.replaced_by if differs(path, old, new)})
+        return _difference(changed_keys(old, new), replacing, bool(replacing) and kind.deleted_first(new))
+
+    def Create(self, request: messages.CreateRequest, context: Any) -> messages.CreateResponse:  # noqa: N802
+        if request.preview:  # what is missing counts as unknown
+            return messages.CreateResponse(properties=request.properties)
+        with _refusals(context):
+            record = self._account.create(
+                _type(request), _name(request), _plain(request.properties), self._config
+            )
+        return messages.CreateResponse(id=record.id, properties=_struct(record.outputs))
+
+    def Update(self, request: messages.UpdateRequest, context: Any) -> messages.UpdateResponse:  # noqa: N802
+        new = _plain(request.news)
+        if request.preview:
+            return messages.UpdateResponse(properties=_struct(overlaid(_plain(request.olds), new)))
+        with _refusals(context):
+            key = (_type(request), request.id)
+            record = self._account.update(key, new, self._config, request.ignoreChanges)
+        return messages.UpdateResponse(properties=_struct(record.outputs))
+
+    def Read(self, request: messages.ReadRequest, context: Any) -> messages.ReadResponse:  # noqa: N802
+        key = (_type(request), request.id)
+        record = self._account.read(key, _name(request), _plain(request.properties), self._config)
+        if not record:
+            return messages.ReadResponse()
+        inputs, outputs = _struct(record.inputs), _struct(record.outputs)
+        return messages.ReadResponse(id=record.id, inputs=inputs, properties=outputs)
+
+    def Delete(self, request: messages.DeleteRequest, context: Any) -> empty_pb2.Empty:  # noqa: N802
+        with _refusals(context):
+            self._account.delete((_type(request), request.id))
+        return empty_pb2.Empty()
+
+    def Invoke(self, request: messages.InvokeRequest, context: Any) -> messages.InvokeResponse:  # noqa: N802
+        with _refusals(context):
+            answer = self._account.invoke(request.tok, _plain(request.args), self._config)
+        response = messages.InvokeResponse()
+        getattr(response, "return").update(answer)
+        return response
+
+
+@contextlib.contextmanager
+def _refusals(context: Any) -> Iterator[None]:
+    try:
+        yield
+    except CloudRefusalError as error:
+        context.abort(grpc.StatusCode.UNKNOWN, f"the simulated cloud refuses: {error}")
+    except Exception:
+        context.abort(grpc.StatusCode.UNKNOWN, f"the simulated cloud failed:\n{traceback.format_exc()}")
+
+
+def _difference(changed: list[str], replacing: list[str], first: bool = False) -> messages.DiffResponse:
+    changes = messages.DiffResponse.DIFF_SOME if changed else messages.DiffResponse.DIFF_NONE
+    return messages.DiffResponse(
+        changes=changes, diffs=changed, replaces=replacing, deleteBeforeReplace=first
+    )
+
+
+def _type(request: Any) -> str:
+    return str(request.urn).split("::", 3)[2].rpartition("$")[2]
+
+
+def _name(request: Any) -> str:
+    return str(request.urn).split("::", 3)[3]
+
+
+def _plain(properties: struct_pb2.Struct) -> Properties:
+    return {key: _whole_numbers(value) for key, value in json_format.MessageToDict(properties).items()}
+
+
+def _whole_numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _struct(properties: Properties) -> struct_pb2.Struct:
+    result = struct_pb2.Struct()
+    result.update(properties)
+    return result

@@ -1,0 +1,86 @@
+"""A cluster that belongs to someone else and was there before the stack."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from gpu_platform.core.taints import GPU_TAINT, Taint
+from gpu_platform.sandbox.cluster.simulated import ClusterTraits, Remains, SimulatedCluster
+from gpu_platform.sandbox.cluster.view import dig, name_of, namespace_of
+from gpu_platform.sandbox.pace import Pace
+from gpu_platform.simulation.model import BuiltInStorageClass, NodeGroup
+
+DEFAULT_CONTEXT = "my-gpu-cluster"
+
+_DRIVER = "storage.sandbox.invalid"
+# Helm leaves definitions on purpose. The others come and go by themselves.
+_UNCOUNTED = {
+    "customresourcedefinitions",
+    "apiservices",
+    "events",
+    "leases",
+    "componentstatuses",
+    "ipaddresses",
+}
+_SETTLE_SECONDS = 15
+
+
+class ExistingCluster(SimulatedCluster):
+    """`settings` are those of the stack, with their keys in lower case and without underscores."""
+
+    def __init__(self, settings: Mapping[str, Any], folder: Path, token: str, pace: Pace) -> None:
+        self._settings = settings
+        block = str(settings.get("blockstorageclass") or "standard").strip()
+        shared = str(settings.get("sharedstorageclass") or "nfs-client").strip()
+        classes = [BuiltInStorageClass(name, _DRIVER, default=name == block) for name in {block, shared}]
+        context = str(settings.get("context") or DEFAULT_CONTEXT).strip()
+        super().__init__(context, folder, token, ClusterTraits(classes, lambda: [_DRIVER]), pace)
+
+    def start(self) -> None:
+        super().start()
+        preinstalled = str(self._settings.get("driver")).strip().lower() == "preinstalled"
+        taints = TypeAdapter(list[Taint]).validate_python(self._settings.get("gputaints") or [GPU_TAINT])
+        written = [taint.model_dump(exclude_none=True) for taint in taints]
+        gpu = NodeGroup("gpu", 1, 32, 256, taints=written, gpus=4, driver_installed=preinstalled)
+        self.set_pool("owner", [NodeGroup("cpu", 2, 8, 32), gpu])
+        self.client.create("configmaps", {"metadata": {"name": "owners-notes", "namespace": "default"}})
+        self.mark_as_owners()
+
+    def mark_as_owners(self) -> None:
+        """Everything that is there now must be there after destroy."""
+        self._owners = self._inventory()
+
+    def remains(self) -> Remains:
+        deadline = time.monotonic() + _SETTLE_SECONDS  # for the garbage collector
+        while (found := self._compare()).leftovers and time.monotonic() < deadline:
+            time.sleep(1)
+        return found
+
+    def _compare(self) -> Remains:
+        present, made = self._inventory(), super().remains()
+        added = [what for uid, what in present.items() if uid not in self._owners]
+        lost = [f"the owner's {what} was deleted" for uid, what in self._owners.items() if uid not in present]
+        return Remains([*made.leftovers, *added, *lost], made.kept)
+
+    def _inventory(self) -> dict[str, str]:
+        found = {}
+        for plural, kind in self.client.discover().items():
+            if plural in _UNCOUNTED or "list" not in kind["verbs"]:
+                continue
+            for item in self.client.list(plural, metadata_only=True):
+                if not _follows_another(item):
+                    where = "/".join(filter(None, (namespace_of(item), name_of(item))))
+                    found[item["metadata"]["uid"]] = f"{kind['responseKind']['kind']} {where}"
+        return found
+
+
+def _follows_another(item: Mapping[str, Any]) -> bool:
+    """Whether it goes with an owner, a namespace or a claim that is counted in its place."""
+    return bool(
+        dig(item, "metadata", "ownerReferences")
+        or dig(item, "metadata", "annotations", "pv.kubernetes.io/provisioned-by")
+        or (namespace_of(item) and name_of(item) in ("default", "kube-root-ca.crt"))
+    )

@@ -1,0 +1,42 @@
+"""The cloud's service controller: one load balancer for each Service that asks for it."""
+
+import itertools
+from collections.abc import Callable, Mapping
+
+from gpu_platform.sandbox.client import Object
+from gpu_platform.sandbox.cluster.view import ClusterView, is_deleting, name_of, namespace_of
+
+_FINALIZER = "service.kubernetes.io/load-balancer-cleanup"
+_SERIALS = itertools.count(1)
+
+
+class LoadBalancers:
+    def __init__(self, view: ClusterView, *, by_hostname: bool) -> None:
+        self._view = view
+        self._by_hostname = by_hostname
+        self._addresses: dict[str, Object] = {}
+        self.alive: dict[str, str] = {}
+        """A description by Service uid. They are the cloud's, so they outlive the cluster."""
+
+    def reconcilers(self) -> Mapping[str, Callable[[Object], None]]:
+        return {"services": self._serve}
+
+    def _serve(self, service: Object) -> None:
+        uid = service["metadata"]["uid"]
+        if is_deleting(service) or service["spec"].get("type") != "LoadBalancer":
+            self.alive.pop(uid, None)
+            self._view.set_finalizer("services", service, _FINALIZER, present=False)
+            return
+        service = self._view.set_finalizer("services", service, _FINALIZER, present=True)
+        self._view.report(service, "EnsuringLoadBalancer", "Ensuring load balancer", "service-controller")
+        if uid not in self.alive:
+            self.alive[uid] = f"load balancer of Service {namespace_of(service)}/{name_of(service)}"
+            self._addresses[uid] = self._new_address()
+        if self._view.is_due("load-balancer", service):
+            self._view.set_status("services", service, {"loadBalancer": {"ingress": [self._addresses[uid]]}})
+
+    def _new_address(self) -> Object:
+        serial = next(_SERIALS)
+        if self._by_hostname:
+            return {"hostname": f"lb-{serial}.elb.localhost"}
+        return {"ip": f"127.20.{serial // 250}.{serial % 250 + 1}"}

@@ -1,0 +1,163 @@
+"""One simulated cluster: a real control plane, and the behaviours that stand in for everything else."""
+
+import contextlib
+import threading
+import traceback
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import httpx
+
+from gpu_platform.sandbox.client import KubeError, Object
+from gpu_platform.sandbox.cluster.behaviour import Behaviour
+from gpu_platform.sandbox.cluster.cert_manager import CertManager
+from gpu_platform.sandbox.cluster.gpu_operator import GpuOperator
+from gpu_platform.sandbox.cluster.kubelet import Kubelet
+from gpu_platform.sandbox.cluster.load_balancers import LoadBalancers
+from gpu_platform.sandbox.cluster.nodes import Nodes
+from gpu_platform.sandbox.cluster.traefik import Traefik
+from gpu_platform.sandbox.cluster.view import ClusterView
+from gpu_platform.sandbox.cluster.volumes import Volumes
+from gpu_platform.sandbox.control_plane import CRITICAL_SCOPE, ControlPlane
+from gpu_platform.sandbox.pace import Pace
+from gpu_platform.sandbox.processes import refusing_port
+from gpu_platform.simulation.model import BuiltInStorageClass, NodeGroup
+
+# Gone, changed meanwhile, or in a namespace that is being deleted: the next round sees how things stand.
+_OVERTAKEN = (403, 404, 409)
+
+
+@dataclass(frozen=True)
+class ClusterTraits:
+    storage_classes: Sequence[BuiltInStorageClass] = ()
+    csi_drivers: Callable[[], Collection[str]] = tuple
+    load_balancer_address: str = "ip"
+    critical_pods_need_quota: bool = False
+
+
+@dataclass
+class Remains:
+    leftovers: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """Storage that was meant to stay."""
+
+
+class SimulatedCluster:
+    def __init__(self, name: str, folder: Path, token: str, traits: ClusterTraits, pace: Pace) -> None:
+        self.name = name
+        self.is_running = False
+        self.errors: list[str] = []
+        """Defects of the simulation itself."""
+        self._traits = traits
+        self._pace = pace
+        self._lock = threading.RLock()
+        self._remains = Remains()
+        self.plane = ControlPlane(folder, token, critical_pods_need_quota=traits.critical_pods_need_quota)
+
+    def start(self) -> None:
+        self.client = self.plane.start().client
+        self._kubelet_port = refusing_port()
+        self.view = view = ClusterView(self.client, self._pace)
+        self.nodes = Nodes(view, self._kubelet_port.getsockname()[1])
+        self.volumes = Volumes(view, self._traits.csi_drivers)
+        self.kubelet = Kubelet(view, self.volumes.has_driver)
+        self.load_balancers = LoadBalancers(
+            view, by_hostname=self._traits.load_balancer_address == "hostname"
+        )
+        self.gpu_operator = GpuOperator(view, self.nodes.group_of)
+        self.behaviours: list[Behaviour] = [
+            self.nodes,
+            self.volumes,
+            self.kubelet,
+            self.load_balancers,
+            self.gpu_operator,
+            CertManager(view),
+            Traefik(view),
+        ]
+        """Remove one to take that controller down, or add your own."""
+        self.is_running = True
+        self._install_built_ins()
+        threading.Thread(target=self._simulate, name=f"simulate-{self.name}", daemon=True).start()
+
+    def set_pool(self, pool_id: str, groups: Sequence[NodeGroup]) -> None:
+        with self._lock:
+            if self.is_running:
+                self.nodes.set_pool(pool_id, groups)
+
+    def remains(self) -> Remains:
+        """What this cluster has made in the cloud and not removed."""
+        if not self.is_running:
+            return self._remains
+        leftovers = [*self.load_balancers.alive.values(), *self.volumes.outliving("Delete")]
+        return Remains(leftovers, self.volumes.outliving("Retain"))
+
+    def delete(self) -> None:
+        """As a cloud deletes a cluster: without a thought for what the cluster has made."""
+        with self._lock:
+            self._remains = self.remains()
+            self.stop()
+
+    def stop(self) -> None:
+        with self._lock:
+            if self.is_running:
+                self.is_running = False
+                self.view.stopped.set()
+                self._kubelet_port.close()
+            self.plane.stop()
+
+    def _install_built_ins(self) -> None:
+        if self._traits.critical_pods_need_quota:
+            metadata = {"name": "critical-pods", "namespace": "kube-system"}
+            spec = {"hard": {"pods": "1G"}, "scopeSelector": {"matchExpressions": [CRITICAL_SCOPE]}}
+            self.client.create("resourcequotas", {"metadata": metadata, "spec": spec})
+        for kind in self._traits.storage_classes:
+            notes = {"storageclass.kubernetes.io/is-default-class": "true"} if kind.default else {}
+            settings = {"provisioner": kind.provisioner, "volumeBindingMode": "WaitForFirstConsumer"}
+            self.client.create(
+                "storageclasses", {"metadata": {"name": kind.name, "annotations": notes}, **settings}
+            )
+        self.client.create("deployments", deployment("coredns", "kube-system", {"k8s-app": "kube-dns"}))
+
+    def _simulate(self) -> None:
+        # The pause lets a burst of changes cost one round.
+        while not self.view.stopped.wait(0.05):
+            self.view.changed.wait(0.5)
+            self.view.changed.clear()
+            with self._lock:
+                if self.is_running:
+                    self._reconcile()
+
+    def _reconcile(self) -> None:
+        self.view.follow_new_kinds()
+        for behaviour in list(self.behaviours):
+            for plural, reconcile in behaviour.reconcilers().items():
+                for item in self.view.all(plural):
+                    with self._carrying_on():
+                        reconcile(item)
+
+    @contextlib.contextmanager
+    def _carrying_on(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            overtaken = isinstance(error, KubeError) and error.status in _OVERTAKEN
+            text = traceback.format_exc()
+            if not (overtaken or isinstance(error, httpx.TransportError) or text in self.errors):
+                self.errors.append(text)
+
+
+def deployment(name: str, namespace: str, labels: Mapping[str, str]) -> Object:
+    """One small pod that tolerates no GPU taint."""
+    resources = {"requests": {"cpu": "100m", "memory": "70Mi"}}
+    pod = {
+        "containers": [{"name": name, "image": f"sandbox.invalid/{name}", "resources": resources}],
+        "tolerations": [{"key": "CriticalAddonsOnly", "operator": "Exists"}],
+    }
+    return {
+        "metadata": {"name": name, "namespace": namespace, "labels": labels},
+        "spec": {
+            "selector": {"matchLabels": labels},
+            "template": {"metadata": {"labels": labels}, "spec": pod},
+        },
+    }

@@ -1,0 +1,55 @@
+"""The environment in which the engine runs: nothing of the user's clouds, and no way beyond loopback."""
+
+import os
+import secrets
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from gpu_platform.sandbox import toolchain
+
+_INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PYTHONPATH", "TZ", "USER", "LD_LIBRARY_PATH")
+# These act on this machine alone, so a team's program may use the real ones.
+_LOCAL_PROVIDERS = ("random", "time", "tls")
+# Pulumi asks pip which plugins the program needs. They are all on PATH, and there may be no pip.
+_NO_PACKAGES = 'case "$*" in "-m pip list"*) echo "[]"; exit ;; esac\n'
+
+
+def write_command(path: Path, command: Sequence[str], prelude: str = "") -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f'#!/bin/sh\n{prelude}exec {shlex.join(command)} "$@"\n')
+    path.chmod(0o755)
+
+
+def prepare_environment(folder: Path, refusing_port: int) -> dict[str, str]:
+    commands, home, state = folder / "bin", folder / "home", folder / "state"
+    plugins = home / ".pulumi" / "plugins"
+    for needed in (commands, plugins, state, folder / "tmp"):
+        needed.mkdir(parents=True, exist_ok=True)
+    pulumi_folders = toolchain.pulumi_folders()
+    (commands / "kubectl").symlink_to(toolchain.control_plane_programs() / "kubectl")
+    (commands / "pulumi-resource-kubernetes").symlink_to(toolchain.kubernetes_provider())
+    write_command(commands / "sandbox-python", [sys.executable], _NO_PACKAGES)
+    for provider in _LOCAL_PROVIDERS:
+        for installed in (toolchain.users_pulumi_home() / "plugins").glob(f"resource-{provider}-v*/pulumi-*"):
+            (plugins / installed.parent.name).mkdir(exist_ok=True)
+            (plugins / installed.parent.name / installed.name).symlink_to(installed)
+
+    proxy = f"http://127.0.0.1:{refusing_port}"
+    proxies = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": "127.0.0.1,localhost,.localhost"}
+    path = (commands, os.environ.get("PATH", os.defpath), *pulumi_folders)
+    return {
+        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **proxies,
+        **{name.lower(): value for name, value in proxies.items()},
+        "HOME": str(home),
+        "PATH": os.pathsep.join(map(str, path)),
+        "TMPDIR": str(folder / "tmp"),
+        "PULUMI_BACKEND_URL": f"file://{state}",
+        "PULUMI_CONFIG_PASSPHRASE": secrets.token_hex(16),
+        "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
+        "PULUMI_HOME": str(plugins.parent),
+        "PULUMI_PYTHON_CMD": str(commands / "sandbox-python"),
+        "PULUMI_SKIP_UPDATE_CHECK": "true",
+    }

@@ -1,0 +1,170 @@
+"""The sandbox's private copy of a Pulumi project's settings. The user's files are only ever read."""
+
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterator, Mapping, MutableMapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from gpu_platform.sandbox.errors import SandboxError, UsageError
+
+_LIBRARY = "gpu-platform"
+_PROGRAM = "from gpu_platform import GpuPlatform\n\nGpuPlatform.from_config().export()\n"
+_ENCRYPTION = ("encryptionsalt", "encryptedkey", "secretsprovider")
+_STACK_FILE = re.compile(r"Pulumi\.([\w.-]+)\.ya?ml")
+_SETTINGS_NAMES = ("Pulumi.yaml", "Pulumi.yml")
+
+
+class Project:
+    """`source` is a stack file, or a project's folder."""
+
+    def __init__(self, source: Path, stack: str | None = None) -> None:
+        source = source.resolve()
+        if source.name in _SETTINGS_NAMES:
+            source = source.parent
+        self._program: Path | None = None
+        self._settings: dict[str, Any] = {"name": _LIBRARY}
+        stack_file = self._open_folder(source, stack) if source.is_dir() else source
+        named = _STACK_FILE.fullmatch(stack_file.name)
+        self.stack = stack or (named[1] if named else "rehearsal")
+        self._document = _load(stack_file) if stack_file.exists() or not self._program else {}
+        # An environment lives in Pulumi Cloud, and is the usual source of cloud credentials.
+        for key in (*_ENCRYPTION, "environment"):
+            self._document.pop(key, None)
+        if not isinstance(self._document.get("config"), Mapping):
+            self._document["config"] = {}
+        self.config: MutableMapping[str, Any] = self._document["config"]
+        self.dummies = self._replace_secrets()
+        """The made-up secrets, by their `pulumi config --path` key."""
+        if not self._program:
+            self._anchor_charts(stack_file.parent)
+
+    @property
+    def runs_users_program(self) -> bool:
+        return self._program is not None
+
+    def existing_clusters(self, kubeconfig: Path) -> list[dict[str, Any]]:
+        """The settings of each existing cluster that the stack names. It now finds them in `kubeconfig`."""
+        found = [
+            mapping
+            for _, mapping in _mappings(self.config)
+            if any(
+                _spelling(k) == "cloud" and str(v).strip().lower() == "existing" for k, v in mapping.items()
+            )
+        ]
+        if not found and self._program_says_existing():
+            found = [self.config]
+        for path, mapping in _mappings(self.config):
+            for key in mapping:
+                if _spelling(key) == "kubeconfig" and any(mapping is cluster for cluster in found):
+                    mapping[key] = str(kubeconfig)
+                    self.dummies.pop(_join(path, key), None)
+        return [{_spelling(key): value for key, value in cluster.items()} for cluster in found]
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir()
+        settings = {**self._settings, "runtime": "python"}
+        if self._program:
+            settings["main"] = os.path.relpath(self._program, folder)
+        else:
+            (folder / "__main__.py").write_text(_PROGRAM)
+        _yaml().dump(settings, folder / "Pulumi.yaml")
+        _yaml().dump(self._document, folder / f"Pulumi.{self.stack}.yaml")
+
+    def _open_folder(self, folder: Path, stack: str | None) -> Path:
+        path = next((folder / name for name in _SETTINGS_NAMES if (folder / name).is_file()), None)
+        if not path:
+            raise UsageError(f"{folder} has no Pulumi.yaml. Name a stack file or a Pulumi project's folder.")
+        settings = _load(path)
+        runtime = settings.get("runtime")
+        if (runtime.get("name") if isinstance(runtime, Mapping) else runtime) != "python":
+            raise UsageError(f"{path} is not a Python project. The sandbox runs Python programs only.")
+        self._settings = {key: settings[key] for key in ("name", "config") if key in settings}
+        self._program = folder / settings.get("main", "")
+        stacks = folder / settings.get("stackConfigDir", "")
+        files = {m[1]: p for p in sorted(stacks.glob("Pulumi.*")) if (m := _STACK_FILE.fullmatch(p.name))}
+        if files and (stack not in files if stack else len(files) > 1):
+            raise UsageError(f"Choose a stack of {folder} with --stack: {', '.join(files)}.")
+        return files.get(stack or next(iter(files), ""), stacks / "no stack file")
+
+    def _replace_secrets(self) -> dict[str, str]:
+        """The user's passphrase or key service is never asked, so no real secret enters the sandbox."""
+        is_tao_6 = any(
+            _spelling(path) == "tao" and str(mapping.get("version", "")).strip().lstrip("v").startswith("6")
+            for path, mapping in _mappings(self.config)
+        )
+
+        def dummy(key: str) -> str:
+            legacy = secrets.token_hex(42)
+            return f"nvapi-{legacy[:64]}" if is_tao_6 and _spelling(key) == "ngcapikey" else legacy
+
+        dummies = {}
+        for path, mapping in list(_mappings(self.config)):
+            for key, value in mapping.items():
+                if isinstance(value, Mapping) and list(value) == ["secure"]:
+                    dummies[_join(path, key)] = dummy(key)
+                    mapping[key] = "replaced by a dummy"
+        for name in ("ngcApiKey", "ngcLegacyApiKey")[: 1 + is_tao_6]:
+            for owner in {_LIBRARY, self._settings.get("name")}:
+                given = (_spelling(key) for key in self.config if str(key).startswith(f"{owner}:"))
+                if name.lower() not in given:
+                    dummies[f"{owner}:{name}"] = dummy(name)
+        return dummies
+
+    def _anchor_charts(self, folder: Path) -> None:
+        """A chart's relative path is meant from the stack file's folder, which the private copy is not in."""
+        for _, mapping in _mappings(self.config):
+            chart = mapping.get("chart")
+            if isinstance(chart, str) and chart.startswith((".", "~")):
+                mapping["chart"] = str((folder / Path(chart).expanduser()).resolve())
+
+    def _program_says_existing(self) -> bool:
+        if not self._program:
+            return False
+        files = self._program.glob("*.py") if self._program.is_dir() else [self._program]
+        says = re.compile(r"""cloud["']?\s*[:=]\s*["']existing""")
+        return any(says.search(file.read_text(errors="replace")) for file in files)
+
+
+def _yaml() -> YAML:
+    """Keeps quotes, anchors and the spelling of numbers, so that Pulumi reads what the user wrote."""
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    return yaml
+
+
+def _load(path: Path) -> dict[str, Any]:
+    try:
+        document = _yaml().load(path.read_bytes()) or {}
+    except OSError as error:
+        raise SandboxError(f"Cannot read {path}: {error.strerror}.") from None
+    except YAMLError as error:  # its text would quote the file, secrets included
+        mark = getattr(error, "problem_mark", None)
+        raise SandboxError(
+            f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}."
+        ) from None
+    if not isinstance(document, dict):
+        raise SandboxError(f"{path} is not a YAML mapping.")
+    return document
+
+
+def _spelling(key: object) -> str:
+    return str(key).rpartition(":")[2].replace("_", "").lower()
+
+
+def _join(path: str, key: object) -> str:
+    return f"{path}[{json.dumps(str(key))}]" if path else str(key)
+
+
+def _mappings(value: Any, path: str = "") -> Iterator[tuple[str, MutableMapping[str, Any]]]:
+    if isinstance(value, MutableMapping):
+        yield path, value
+        for key, item in value.items():
+            yield from _mappings(item, _join(path, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _mappings(item, f"{path}[{index}]")

@@ -1,0 +1,98 @@
+"""The steps of a rehearsal, and its result."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gpu_platform.diagnosis.finding import Finding
+from gpu_platform.sandbox.api import Sandbox
+from gpu_platform.sandbox.cluster.simulated import Remains
+from gpu_platform.sandbox.run import Run
+
+STEPS = ("preview", "up", "noop", "destroy")
+REAL = (
+    "Pulumi's engine, the program, the Kubernetes provider, Helm, etcd, "
+    "and Kubernetes's API server, controller manager and scheduler"
+)
+SIMULATED = (
+    "the cloud's API and login, nodes, GPUs, load balancers, volumes, and what the operators' pods would do. "
+    "No container ran and no cloud was contacted"
+)
+
+
+@dataclass
+class Rehearsal:
+    runs: dict[str, Run] = field(default_factory=dict)
+    """By step. One that did not run is absent."""
+    remains: Remains = field(default_factory=Remains)
+    charts: list[dict[str, str]] = field(default_factory=list)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(dict.fromkeys(finding for run in self.runs.values() for finding in run.findings))
+
+    @property
+    def ok(self) -> bool:
+        return all(run.ok for run in self.runs.values()) and not (self.findings or self.remains.leftovers)
+
+    def as_json(self) -> dict[str, Any]:
+        skipped = {"ok": False, "seconds": 0, "changes": 0, "skipped": True}
+        ran = {
+            step: {
+                "ok": run.ok,
+                "seconds": round(run.seconds, 1),
+                "changes": run.changes,
+                "errors": run.errors,
+            }
+            for step, run in self.runs.items()
+        }
+        return {
+            "ok": self.ok,
+            "steps": {step: ran.get(step, skipped) for step in STEPS},
+            # Only an injected fault has a known beginning to count from.
+            "findings": [{**asdict(finding), "afterSeconds": None} for finding in self.findings],
+            **asdict(self.remains),
+            "charts": self.charts,
+            "real": REAL,
+            "simulated": SIMULATED,
+        }
+
+
+def rehearse(
+    sandbox: Sandbox,
+    *,
+    keep: bool = False,
+    state_out: Path | None = None,
+    began: Callable[[str], None] = lambda step: None,
+    ended: Callable[[str, Run], None] = lambda step, run: None,
+) -> Rehearsal:
+    """After a failed preview nothing else runs. After a failed up, destroy still does."""
+    result = Rehearsal()
+
+    def step(name: str, operation: Callable[[], Run]) -> bool:
+        began(name)
+        run = result.runs[name] = operation()
+        ended(name, run)
+        return run.ok
+
+    if step("preview", sandbox.preview):
+        is_up = step("up", sandbox.up)
+        if state_out:
+            state_out.write_text(json.dumps(sandbox.export(), indent=2) + "\n")
+        if is_up:
+            step("noop", lambda: _expecting_no_change(sandbox.preview()))
+        if not keep:
+            step("destroy", sandbox.destroy)
+            result.remains = sandbox.remains()
+    served = sorted(sandbox.mirror.served.values(), key=lambda chart: chart.name)
+    result.charts = [{"name": c.name, "version": c.version, "source": c.origin} for c in served]
+    return result
+
+
+def _expecting_no_change(run: Run) -> Run:
+    if run.changes:
+        run.ok = False
+        run.errors += [f"{s.name}: a second up would {s.op} it {s.diffs or ''}".rstrip() for s in run.steps]
+    return run

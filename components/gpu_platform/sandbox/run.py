@@ -1,0 +1,93 @@
+"""The record of one Pulumi operation, built from the engine's events."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from pulumi.automation import EngineEvent
+from pulumi.automation.events import DiagnosticEvent, StepEventMetadata
+
+from gpu_platform.diagnosis.finding import Finding, parse_findings
+
+_COLOURS = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
+# A replacement comes as three steps, of which `replace` is the one that counts.
+_CHANGES = ("create", "update", "delete", "replace", "import")
+
+
+@dataclass
+class Step:
+    """What the engine did to one resource. Times are seconds since the operation began."""
+
+    op: str
+    urn: str
+    type: str
+    custom: bool
+    """False for a component, which only groups others."""
+    diffs: list[str]
+    began: float
+    ended: float | None = None
+    failed: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.urn.split("::", 3)[3]
+
+
+@dataclass
+class Run:
+    operation: str
+    ok: bool = False
+    seconds: float = 0.0
+    began_at: float = field(default_factory=time.time)
+    steps: list[Step] = field(default_factory=list)
+    """All but those that changed nothing."""
+    findings: dict[Finding, float] = field(default_factory=dict)
+    """Each with the Unix time at which the engine printed it."""
+    diagnostics: list[str] = field(default_factory=list, repr=False)
+    errors: list[str] = field(default_factory=list)
+    output: list[str] = field(default_factory=list, repr=False)
+
+    @property
+    def changes(self) -> int:
+        return sum(step.op in _CHANGES and not step.failed for step in self.steps)
+
+    @property
+    def log(self) -> str:
+        """All that Pulumi printed."""
+        return "\n".join(self.output)
+
+    def record(self, event: EngineEvent, tell: Callable[[Step | Finding], None]) -> None:
+        if event.resource_pre_event:
+            self._begin(event.resource_pre_event.metadata, tell)
+        elif ending := event.res_outputs_event or event.res_op_failed_event:
+            for step in self.steps:
+                if (step.urn, step.op, step.ended) == (ending.metadata.urn, ending.metadata.op.value, None):
+                    step.ended = time.time() - self.began_at
+                    step.failed = event.res_op_failed_event is not None
+                    tell(step)
+        elif event.diagnostic_event:
+            self._diagnose(event.diagnostic_event, tell)
+
+    def _begin(self, about: StepEventMetadata, tell: Callable[[Step], None]) -> None:
+        state = about.new or about.old
+        if about.op.value != "same":
+            diffs = list(about.diffs or about.detailed_diff or ())
+            custom = bool(state and state.custom)
+            step = Step(about.op.value, about.urn, about.type, custom, diffs, time.time() - self.began_at)
+            self.steps.append(step)
+            tell(step)
+
+    def _diagnose(self, diagnostic: DiagnosticEvent, tell: Callable[[Finding], None]) -> None:
+        text = _COLOURS.sub("", diagnostic.message).rstrip()
+        if diagnostic.severity == "debug":
+            return
+        self.diagnostics.append(text)
+        if diagnostic.severity == "error":
+            subject = (diagnostic.urn or "").rpartition("::")[2]
+            self.errors.append(f"{subject}: {text}" if subject else text)
+        if "help:" in text:  # a finding's last line
+            for finding in parse_findings("\n".join(self.diagnostics)):
+                if finding not in self.findings:
+                    self.findings[finding] = time.time()
+                    tell(finding)
