@@ -11,7 +11,7 @@ from gpu_platform.core.model import Model
 from gpu_platform.gpu_operator.component import GpuOperator
 from gpu_platform.ingress.component import IngressWithCerts
 from gpu_platform.platform_args import GpuPlatformArgs
-from gpu_platform.stack_config import read_stack_config
+from gpu_platform.stack_config import read_stack_config, without_traceback
 from gpu_platform.tao.component import TaoToolkitApi
 from gpu_platform.workspace.component import GpuWorkspace
 
@@ -47,7 +47,8 @@ class GpuPlatform(Component):
     @classmethod
     def from_config(cls, name: str = "platform", opts: pulumi.ResourceOptions | None = None) -> Self:
         """From the stack's `gpu-platform:` keys. Bad ones end the run with one message and no traceback."""
-        return cls(name, read_stack_config(), opts)
+        with without_traceback():
+            return cls(name, read_stack_config(), opts)
 
     @property
     def outputs(self) -> dict[str, Any]:

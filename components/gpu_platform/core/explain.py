@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
+from gpu_platform.core.fields import is_output
 from gpu_platform.core.problems import InvalidValueError, Problem, suggest
 
 _Location = Sequence[int | str]
@@ -42,9 +43,11 @@ def explain(model: type[BaseModel], error: ErrorDetails) -> Problem:
     if kind in _BOUNDS:
         key, side, limit = _BOUNDS[kind]
         return Problem(path, f"{error['input']} is {side} {context[key]}", f"Use {limit} {context[key]}")
-    if type(error["input"]).__name__ == "Output":
+    if is_output(error["input"]):
         return Problem(
-            path, "This value is needed at preview, so it cannot be an Output", "Pass a plain value"
+            path,
+            "This value is needed at preview, so it cannot be an Output or a secret",
+            "Pass a plain value",
         )
     if expected := _EXPECTED.get(kind.split("_")[0]):
         return Problem(path, f"Expected {expected[0]}", expected[1])

@@ -13,10 +13,14 @@ from gpu_platform.core.problems import InvalidValueError, shown, suggest
 T = TypeVar("T")
 
 
+class Opaque:
+    """Stands for an Output where Pulumi is not loaded, as for an encrypted value under `check`."""
+
+
 def is_output(value: object) -> bool:
     # Nobody holds an Output without having imported Pulumi, and `check` must not import it.
     pulumi = sys.modules.get("pulumi")
-    return pulumi is not None and isinstance(value, pulumi.Output)
+    return isinstance(value, Opaque) or (pulumi is not None and isinstance(value, pulumi.Output))
 
 
 def _pass_outputs(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:

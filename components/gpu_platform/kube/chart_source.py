@@ -25,7 +25,8 @@ def locate_chart(settings: ChartSettings, pin: ChartPin | None) -> ChartSource:
         return ChartSource(_existing_path(chart), settings.version)
     name, version_in_url = _name_and_version(chart)
     version = version_in_url or settings.version or (pin.version if pin else None)
-    if mirror := pulumi.Config("gpu-platform").get("chartMirror"):
+    config = pulumi.Config("gpu-platform")
+    if mirror := (config.get("chartMirror") or config.get("chart_mirror") or "").strip():
         repository = mirror.replace("{chart}", name).replace("{version}", version or "")
         return _in_repository(name, version, repository, mirrored=True)
     if "://" in chart:
