@@ -26,6 +26,7 @@ def install_chart(
     release_name: str | None = None,
     default_timeout: int = DEFAULT_TIMEOUT_SECONDS,
     login: tuple[pulumi.Input[str], pulumi.Input[str]] | None = None,
+    postrender: str | None = None,
     after: Sequence[pulumi.Resource] = (),
 ) -> k8s.helm.v3.Release:
     """The release is named after its role, unless `release_name` says otherwise."""
@@ -47,5 +48,6 @@ def install_chart(
         # A rollback would erase the pods that show why it failed.
         atomic=False,
         max_history=10,
+        postrender=postrender,
         opts=scope.options(*after, delete_before_replace=True),
     )
