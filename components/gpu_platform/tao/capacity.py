@@ -1,0 +1,72 @@
+"""Whether a cluster could ever run TAO and its jobs."""
+
+from collections.abc import Iterable
+
+from gpu_platform.cluster.plan import ClusterPlan
+from gpu_platform.cluster.pools import Pool
+from gpu_platform.core.problems import Problem
+from gpu_platform.core.taints import Taint
+
+_MONGO_VCPUS = 1.5
+_MONGO_GIB = 5.4e9 / 2**30
+# An estimate of what the kubelet and the add-ons take from each system node.
+_TAKEN_VCPUS = 1
+_TAKEN_GIB = 4
+
+
+def job_pools(cluster: ClusterPlan) -> list[Pool]:
+    """TAO queues a job until a running node has a free GPU, and gives it no tolerations."""
+    return [pool for pool in cluster.pools.values() if pool.min > 0 and not _blocking(pool.taints)]
+
+
+def gpus_per_job(cluster: ClusterPlan) -> int:
+    """Several slices of one GPU would not make a job faster."""
+    whole = (pool for pool in job_pools(cluster) if not (pool.settings.time_slices or pool.settings.mig))
+    return max((pool.machine.gpus for pool in whole), default=1)
+
+
+def job_problems(cluster: ClusterPlan, asked_gpus: object) -> Iterable[Problem]:
+    if not cluster.owned:
+        if taints := _blocking(cluster.args.gpu_taints):
+            cause = f"TAO's jobs have no tolerations, and cluster.gpuTaints has {taints}"
+            yield Problem("", cause, "Take that taint off the GPU nodes and out of gpuTaints")
+    elif usable := job_pools(cluster):
+        most = max(pool.advertised_gpus for pool in usable)
+        if str(asked_gpus).isdecimal() and int(str(asked_gpus)) > most:
+            cause = f"Jobs would ask for {asked_gpus} GPUs and wait for ever: a node has {most}"
+            yield Problem("values.maxNumGpuPerNode", cause, "Lower or remove it")
+    elif not cluster.unsettled:
+        reasons = "; ".join(map(_why_unusable, cluster.pools.values())) or "the cluster has no gpuPools"
+        yield Problem(
+            "",
+            f"TAO could never run a job: {reasons}",
+            "Give one GPU pool min: 1 or more, and no taints (on AKS, spot adds one)",
+        )
+
+
+def database_problems(cluster: ClusterPlan, members: int) -> Iterable[Problem]:
+    if not cluster.owned and cluster.args.block_storage_class is None:
+        cause = "TAO 6 keeps its MongoDB on block storage, and must be told the class"
+        yield Problem("", cause, "Set cluster.blockStorageClass")
+    if not cluster.owned or (machine := cluster.system_machine) is None:
+        return
+    by_cpu = (machine.vcpus - _TAKEN_VCPUS) // _MONGO_VCPUS
+    by_memory = (machine.memory_gib - _TAKEN_GIB) // _MONGO_GIB
+    room = int(max(0, min(by_cpu, by_memory))) * cluster.args.system_pool.count
+    if room < members:
+        yield Problem(
+            "",
+            f"TAO 6's MongoDB has {members} members of 1.5 CPUs and 5.4 GB each, "
+            f"and the system pool has room for {room}",
+            "Raise cluster.systemPool.count, or choose a larger cluster.systemPool.machine",
+        )
+
+
+def _blocking(taints: Iterable[Taint]) -> str:
+    return ", ".join(str(taint) for taint in taints if taint.blocks_plain_gpu_pods)
+
+
+def _why_unusable(pool: Pool) -> str:
+    if taints := _blocking(pool.taints):
+        return f"its jobs cannot tolerate the taint {taints} of cluster.{pool.path}"
+    return f"cluster.{pool.path}.min is 0, and TAO never makes a pool scale from zero"

@@ -1,0 +1,23 @@
+"""Which NGC key fits which generation of TAO. No message repeats a key."""
+
+import re
+
+from gpu_platform.core.problems import Problem
+
+_PERSONAL_PREFIX = "nvapi-"
+
+
+def key_problem(path: str, key: object, *, personal: bool, generation: int) -> Problem | None:
+    """None for an Output, which is checked once it is known."""
+    kind = f"personal key ({_PERSONAL_PREFIX}...)" if personal else "legacy key"
+    remedy = f"Create a {kind} in your NGC account, then run: pulumi config set --secret gpu-platform:{path}"
+    if key is None or key == "":
+        return Problem(path, f"TAO {generation} needs an NGC key", remedy)
+    if not isinstance(key, str):
+        return None
+    if not re.fullmatch(r"[\w+/=.:-]+", key, flags=re.ASCII):
+        return Problem(path, "This has spaces, quotes or other characters that no NGC key has", remedy)
+    if key.startswith(_PERSONAL_PREFIX) != personal:
+        given = "a legacy key" if personal else f"a personal key ({_PERSONAL_PREFIX}...)"
+        return Problem(path, f"This is {given}, and TAO {generation} needs a {kind} here", remedy)
+    return None

@@ -1,0 +1,146 @@
+"""TaoToolkitApi's arguments, as a stack file gives them."""
+
+import re
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import Field
+
+from gpu_platform import versions
+from gpu_platform.cluster.plan import ClusterPlan
+from gpu_platform.core.chart_settings import ChartSettings, is_local_chart
+from gpu_platform.core.fields import Count, DnsLabel, Image
+from gpu_platform.core.problems import Problem, shown
+from gpu_platform.ingress.guarded_values import refuse_values
+from gpu_platform.ingress.settings import IngressSettings
+from gpu_platform.tao.capacity import database_problems, job_problems
+from gpu_platform.tao.chart_contents import ChartContents, UnreadableChartError
+from gpu_platform.tao.keys import key_problem
+
+CONFIRMED_KEYS_OF_6 = ("backend", "ngc_api_key", "ptmApiKey", "ptmPull")
+
+_GUARDED = {
+    **dict.fromkeys(
+        ("ngcApiKey", "ngc_api_key", "ptmApiKey"),
+        ("A key here would be stored in clear", "Set ngcApiKey or ngcLegacyApiKey as a secret"),
+    ),
+    **dict.fromkeys(
+        ("host", "tlsSecret", "corsOrigin"),
+        ("This sets up the chart's own Ingress objects, which are left out", "Remove it, and use ingress"),
+    ),
+    "imagePullSecret": ("The pull secret is made from your NGC key, under a fixed name", "Remove it"),
+}
+
+
+class TaoSettings(ChartSettings):
+    namespace: DnsLabel = Field(default="tao", description="The namespace that it creates, and the URL's prefix.")
+    storage_gib: Count | None = Field(
+        default=None, ge=1, description="TAO 5.5's claim. Default: 900, or the shared storage's size if that is less."
+    )
+    front_door_image: Image = Field(
+        default=versions.FRONT_DOOR_IMAGE, description="The nginx that authenticates every request."
+    )
+    write_proof_image: Image = Field(
+        default=versions.WRITE_PROOF_IMAGE, description="The Job that tries the shared storage. Needs a shell."
+    )
+
+    @cached_property
+    def chart_version(self) -> str | None:
+        """None for a chart whose version cannot be told."""
+        if isinstance(self._local_chart, ChartContents):
+            return self.version or self._local_chart.version
+        in_url = re.search(r"[-:]v?(\d+\.\d+\.\d+[^/?]*?)(\.tgz)?(\?.*)?$", self.chart or "")
+        if self.version or in_url:
+            return in_url[1] if in_url else self.version
+        return versions.TAO.version if self.chart in (None, versions.TAO.name) else None
+
+    @property
+    def release_number(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", self.chart_version or versions.TAO.version)[:3]))
+
+    @property
+    def generation(self) -> int:
+        return 6 if self.release_number >= (6,) else 5
+
+    @property
+    def api_versions(self) -> tuple[str, ...]:
+        """The newest last."""
+        return ("v1", "v2") if self.release_number >= (6, 25, 11) else ("v1",)
+
+    def problems_on(self, cluster: ClusterPlan, ingress: IngressSettings | None) -> Iterable[Problem]:
+        yield from self._chart_problems()
+        yield from self._value_problems()
+        yield from job_problems(cluster, self.values.get("maxNumGpuPerNode"))
+        if self.generation == 6:
+            members = str(self.values.get("mongoDesiredReplicas"))
+            yield from database_problems(cluster, int(members) if members.isdecimal() else 3)
+            if self.storage_gib:
+                yield Problem("storageGib", "TAO 6 keeps its data in object storage", "Remove it")
+        elif not cluster.has_shared_storage:
+            key = "sharedStorage" if cluster.owned else "sharedStorageClass"
+            yield Problem("", "TAO 5.5 needs ReadWriteMany storage", f"Set cluster.{key}")
+        if self.namespace == "default" or self.namespace.startswith("kube-"):
+            cause = "TAO's chart gives the namespace's default account rights over the whole cluster"
+            yield Problem("namespace", cause, "Give TAO a namespace of its own, such as tao")
+        if (
+            ingress
+            and not ingress.internal
+            and ingress.sources(cluster)
+            and not ingress.is_restricted(cluster)
+        ):
+            cause = "TAO is open to every address, and any NGC account passes its login and can use your GPUs"
+            yield Problem("", cause, "Narrow ingress.allowedCidrs", warning=True)
+
+    def key_problems(self, ngc_api_key: object, ngc_legacy_api_key: object) -> Iterable[Problem]:
+        keys = {"ngcApiKey": ngc_api_key, "ngcLegacyApiKey": ngc_legacy_api_key}
+        for path, personal in self.wanted_keys(has_legacy=ngc_legacy_api_key is not None).items():
+            if problem := key_problem(path, keys[path], personal=personal, generation=self.generation):
+                yield problem
+
+    def wanted_keys(self, *, has_legacy: bool) -> dict[str, bool]:
+        """The keys in use, the main one first, each with whether it must be a personal key."""
+        if self.generation == 5:
+            return {"ngcLegacyApiKey" if has_legacy else "ngcApiKey": False}
+        pulls_models = has_legacy or self.values.get("ptmPull") is True
+        return {"ngcApiKey": True} | ({"ngcLegacyApiKey": False} if pulls_models else {})
+
+    @cached_property
+    def _local_chart(self) -> ChartContents | UnreadableChartError | None:
+        if self.chart is None or not is_local_chart(self.chart):
+            return None
+        try:
+            return ChartContents.at(Path(self.chart).expanduser())
+        except UnreadableChartError as error:
+            return error
+
+    def _chart_problems(self) -> Iterable[Problem]:
+        chart = self._local_chart
+        if isinstance(chart, UnreadableChartError):
+            remedy = f"Give a chart's folder or archive, by a path that is absolute or from {Path.cwd()}"
+            yield Problem("chart", f"Cannot read {shown(self.chart)}: {chart}", remedy)
+        elif self.chart_version is None:
+            yield Problem("version", "The chart's name does not tell TAO 5.5 from TAO 6", "Add its version")
+        elif self.release_number >= (7,):
+            yield Problem("version", "TAO 7 has no API", "Use 5.5.0 or 6.x, or a workspace for TAO 7's Jobs")
+        elif self.generation == 5 and self.release_number[:2] != (5, 5):
+            yield Problem("version", f"TAO {self.chart_version} is not supported", "Use 5.5.0 or 6.x")
+        elif chart and self.generation == 6 and (problem := missing_keys_problem(chart.keys)):
+            yield problem
+
+    def _value_problems(self) -> Iterable[Problem]:
+        yield from refuse_values(self.values, _GUARDED)
+        if self.values.get("ngcCollaterals", "") != "":
+            cause = "This turns on a privileged JupyterLab that has no password"
+            yield Problem("values.ngcCollaterals", cause, "Remove it, and run notebooks in a workspace")
+        if self.generation == 5 and self.values.get("httpsProxy"):
+            cause = "The published source of chart 5.5.0 does not render with this value"
+            yield Problem("values.httpsProxy", cause, "Remove it, or use a mended chart", warning=True)
+
+
+def missing_keys_problem(keys_of_chart: Collection[str]) -> Problem | None:
+    """Helm ignores a value that a chart does not know, and TAO 6's chart is not public."""
+    if missing := [key for key in CONFIRMED_KEYS_OF_6 if key not in keys_of_chart]:
+        cause = f"This chart has no value named {', '.join(missing)}, which TAO 6's documentation requires"
+        return Problem("chart", cause, "Check that it is the chart of TAO 6, and that version says so")
+    return None
