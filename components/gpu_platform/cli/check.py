@@ -1,0 +1,100 @@
+"""`gpu-platform check`: validates a stack file offline, and tells what it will cost and need."""
+
+import json
+import shutil
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gpu_platform.cli import estimate
+from gpu_platform.cli.check_text import as_text
+from gpu_platform.cli.stack_file import StackFileError, load_stack
+from gpu_platform.cluster.catalog import catalog_of
+from gpu_platform.cluster.plan import ClusterPlan
+from gpu_platform.core.problems import ConfigError, Problem
+
+
+def check(
+    file: Annotated[Path, typer.Argument(help="A stack file.", exists=True, dir_okay=False)],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+) -> None:
+    """Validate a stack file offline, and show its pools, list price, quotas and the CLIs that it needs."""
+    report = check_report(file)
+    typer.echo(json.dumps(report, indent=2) if as_json else as_text(file, report))
+    raise typer.Exit(0 if report["ok"] else 1)
+
+
+def check_report(file: Path) -> dict[str, Any]:
+    """Has the same keys whether or not the file is valid."""
+    try:
+        stack = load_stack(file)
+    except ConfigError as error:
+        warnings = error.warnings if isinstance(error, StackFileError) else []
+        return _report(error.problems, warnings)
+    return _report([], stack.warnings) | _forecast(stack.args.cluster.plan)
+
+
+def _report(errors: Iterable[Problem], warnings: Iterable[Problem]) -> dict[str, Any]:
+    found = {
+        kind: [{"path": p.path, "message": p.message, "line": getattr(p, "line", None)} for p in problems]
+        for kind, problems in (("errors", errors), ("warnings", warnings))
+    }
+    return {
+        "ok": not found["errors"],
+        **found,
+        **dict.fromkeys(("cloud", "region", "systemPool")),
+        "pools": {},
+        "usdPerHour": {"idle": None, "max": None},
+        "prices": None,
+        **{key: [] for key in ("quotas", "poolsWithUnknownQuota", "permissions", "clis")},
+    }
+
+
+def _forecast(plan: ClusterPlan) -> dict[str, Any]:
+    return {
+        "cloud": plan.args.cloud,
+        "region": plan.args.region,
+        **(_machines(plan) if plan.owned else {}),
+        "quotas": [asdict(quota) for quota in estimate.quotas(plan)],
+        "poolsWithUnknownQuota": estimate.pools_without_quota(plan),
+        "permissions": list(plan.profile.permissions),
+        "clis": [
+            {"name": name, "found": shutil.which(name) is not None, "install": hint}
+            for name, hint in estimate.needed_programs(plan).items()
+        ],
+    }
+
+
+def _machines(plan: ClusterPlan) -> dict[str, Any]:
+    catalog, system, totals = catalog_of(plan.args.cloud), plan.system_machine, estimate.totals(plan)
+    return {
+        "systemPool": {
+            "machine": plan.system_machine_name,
+            "count": plan.args.system_pool.count,
+            "usdPerNodeHour": system.usd_per_hour if system else None,
+        },
+        "pools": {
+            name: {
+                "machine": pool.machine.name,
+                "gpusPerNode": pool.machine.gpus,
+                "min": pool.min,
+                "max": pool.max,
+                "gpu": pool.machine.gpu,
+                "spot": pool.settings.spot,
+                "usdPerNodeHour": pool.machine.usd_per_hour,
+            }
+            for name, pool in plan.pools.items()
+        },
+        "usdPerHour": {level: total.usd_per_hour for level, total in totals.items()},
+        "prices": {
+            "date": catalog.price_date,
+            "region": catalog.price_region,
+            "controlPlaneUsdPerHour": plan.profile.control_plane_usd_per_hour,
+            "knownUsdPerHour": {level: total.known for level, total in totals.items()},
+            "unpriced": list(totals["max"].unpriced),
+            "leftOut": estimate.left_out(plan),
+        },
+    }

@@ -1,0 +1,90 @@
+"""The report of `check`, for people."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+_HOURS_PER_MONTH = 730
+
+Report = Mapping[str, Any]
+
+
+def as_text(file: Path, report: Report) -> str:
+    parts = [problem_lines(file, report)]
+    if report["ok"]:
+        parts += [_pools(report), _price(report), _quotas(report), _needs(report)]
+    counts = [_counted(len(report[f"{kind}s"]), kind) for kind in ("error", "warning") if report[f"{kind}s"]]
+    verdict = f"{file} is {'valid' if report['ok'] else 'not valid'}"
+    parts.append(iter([f"{verdict}: {', '.join(counts)}." if counts else f"{verdict}."]))
+    return "\n\n".join(filter(None, map("\n".join, parts)))
+
+
+def problem_lines(file: Path | str, report: Report) -> Iterator[str]:
+    """In the form that editors and CI logs link to."""
+    for kind in ("error", "warning"):
+        for problem in report[f"{kind}s"]:
+            place = f"{file}:{problem['line']}" if problem["line"] else str(file)
+            yield ": ".join(filter(None, [place, kind, problem["path"], problem["message"]]))
+
+
+def _pools(report: Report) -> Iterator[str]:
+    if not (system := report["systemPool"]):
+        yield "An existing cluster: this stack creates no nodes, and their price is unknown."
+        return
+    yield f"Pools on {report['cloud']} in {report['region']}"
+    rows = [
+        ["name", "machine", "GPUs per node", "nodes", "USD per node-hour"],
+        ["system", system["machine"], "none", str(system["count"]), _usd(system["usdPerNodeHour"], 3)],
+    ]
+    for name, pool in report["pools"].items():
+        nodes = str(pool["min"]) if pool["min"] == pool["max"] else f"{pool['min']} to {pool['max']}"
+        nodes += ", spot" if pool["spot"] else ""
+        gpus = f"{pool['gpusPerNode']} x {pool['gpu'] or 'unknown'}"
+        rows.append([name, pool["machine"], gpus, nodes, _usd(pool["usdPerNodeHour"], 3)])
+    yield from _columns(rows)
+
+
+def _price(report: Report) -> Iterator[str]:
+    if not (prices := report["prices"]):
+        return
+    yield f"On-demand list price in USD, for {prices['region']}, as of {prices['date']}"
+    for level, total in report["usdPerHour"].items():
+        if total is not None:
+            yield f"  {level:4}  {_usd(total)} per hour, {_usd(total * _HOURS_PER_MONTH, 0)} per month"
+        else:
+            known = prices["knownUsdPerHour"][level]
+            yield f"  {level:4}  unknown" + (f"; the priced part is {_usd(known)} per hour" if known else "")
+    if prices["unpriced"]:
+        yield f"  No price is known for: {', '.join(prices['unpriced'])}."
+    if fee := prices["controlPlaneUsdPerHour"]:
+        yield f"  Includes {_usd(fee)} per hour for the control plane."
+    yield f"  Leaves out: {', '.join(prices['leftOut'])}."
+
+
+def _quotas(report: Report) -> Iterator[str]:
+    if report["quotas"] or report["poolsWithUnknownQuota"]:
+        yield "Quotas to request, for every pool at its maximum"
+    yield from _columns([[quota["name"], str(quota["amount"])] for quota in report["quotas"]])
+    for name in report["poolsWithUnknownQuota"]:
+        yield f"  The quota of pool {name}'s machine is unknown: ask your cloud."
+
+
+def _needs(report: Report) -> Iterator[str]:
+    yield "Permissions of whoever deploys"
+    yield from (f"  {permission}" for permission in report["permissions"])
+    yield "\nCLIs"
+    clis = report["clis"]
+    yield from _columns([[c["name"], "found" if c["found"] else f"missing. {c['install']}"] for c in clis])
+
+
+def _columns(rows: Sequence[Sequence[str]]) -> Iterable[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _usd(amount: float | None, places: int = 2) -> str:
+    return "unknown" if amount is None else f"{amount:,.{places}f}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("" if count == 1 else "s")

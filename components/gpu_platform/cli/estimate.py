@@ -1,0 +1,82 @@
+"""What a cluster will cost and need, from the list prices that ship with the library."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from gpu_platform.cluster.plan import ClusterPlan
+from gpu_platform.cluster.profile import Quota
+
+_PULUMI = {"pulumi": "Install the Pulumi CLI: https://www.pulumi.com/docs/install/"}
+
+
+@dataclass(frozen=True)
+class Charge:
+    what: str
+    usd_per_hour: float | None
+    fewest: int
+    most: int
+
+
+@dataclass(frozen=True)
+class Total:
+    known: float
+    unpriced: tuple[str, ...]
+
+    @classmethod
+    def of(cls, counted: Iterable[tuple[Charge, int]]) -> "Total":
+        running = [(charge, count) for charge, count in counted if count]
+        known = sum(each.usd_per_hour * count for each, count in running if each.usd_per_hour is not None)
+        return cls(round(known, 4), tuple(each.what for each, _ in running if each.usd_per_hour is None))
+
+    @property
+    def usd_per_hour(self) -> float | None:
+        return None if self.unpriced else self.known
+
+
+def totals(plan: ClusterPlan) -> dict[str, Total]:
+    """`idle` has every pool at its minimum, `max` at its maximum."""
+    charges = _charges(plan)
+    return {
+        "idle": Total.of((charge, charge.fewest) for charge in charges),
+        "max": Total.of((charge, charge.most) for charge in charges),
+    }
+
+
+def _charges(plan: ClusterPlan) -> list[Charge]:
+    if not plan.owned:
+        return [Charge("the existing cluster", None, 1, 1)]
+    system, count = plan.system_machine, plan.args.system_pool.count
+    charges = [Charge("the system pool", system.usd_per_hour if system else None, count, count)]
+    if (control_plane := plan.profile.control_plane_usd_per_hour) is not None:
+        charges.append(Charge("the control plane", control_plane, 1, 1))
+    pools = plan.pools.values()
+    return charges + [Charge(f"pool {p.name}", p.machine.usd_per_hour, p.min, p.max) for p in pools]
+
+
+def left_out(plan: ClusterPlan) -> list[str]:
+    """What the totals do not count."""
+    if not plan.owned:
+        return []
+    items = ["the control plane (price unknown)"] if plan.profile.control_plane_usd_per_hour is None else []
+    items += ["the shared file system"] if plan.shared_storage else []
+    items += ["disks", "load balancers", "NAT and traffic", "taxes", "negotiated and reserved discounts"]
+    spot = ", ".join(pool.name for pool in plan.pools.values() if pool.settings.spot)
+    return [*items, f"spot discounts ({spot}: counted at the on-demand price)" if spot else "spot discounts"]
+
+
+def quotas(plan: ClusterPlan) -> list[Quota]:
+    amounts: Counter[str] = Counter()
+    for quota in plan.profile.quotas(plan):
+        amounts[quota.name] += quota.amount
+    return [Quota(name, amount) for name, amount in amounts.items()]
+
+
+def pools_without_quota(plan: ClusterPlan) -> list[str]:
+    """Those whose machine has no known quota, so that the list of quotas may lack theirs."""
+    return [pool.name for pool in plan.pools.values() if pool.machine.quota is None]
+
+
+def needed_programs(plan: ClusterPlan) -> dict[str, str]:
+    """Each with how to install it."""
+    return {**_PULUMI, **plan.profile.login_commands(plan)}

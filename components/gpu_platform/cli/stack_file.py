@@ -1,0 +1,50 @@
+"""Loads a stack file from disk, with neither Pulumi nor the stack's passphrase."""
+
+from contextlib import chdir
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from gpu_platform.core.problems import ConfigError
+from gpu_platform.platform_args import SECRET_KEYS
+from gpu_platform.stack_config.document import LineProblem
+from gpu_platform.stack_config.model import StackConfig
+from gpu_platform.stack_config.review import own_keys, review
+from gpu_platform.stack_config.source import StackSource
+from gpu_platform.stack_config.tree import is_secure, leaves
+
+
+@dataclass(frozen=True)
+class StackFile:
+    args: StackConfig
+    """With a stand-in for each encrypted value, and for an NGC key that is still to be set."""
+    config: dict[str, Any]
+    """All keys with their namespaces, as Pulumi reads them. Encrypted values stay {"secure": ...}."""
+    warnings: list[LineProblem]
+
+
+class StackFileError(ConfigError):
+    def __init__(self, path: Path, problems: list[LineProblem]) -> None:
+        super().__init__(str(path), (problem for problem in problems if not problem.warning))
+        self.warnings = [problem for problem in problems if problem.warning]
+
+
+def load_stack(path: Path | str) -> StackFile:
+    """Raises one ConfigError with every error."""
+    source = StackSource.read(Path(path))
+    with chdir(source.project.program_folder or Path.cwd()):
+        return _judged(Path(path), source)
+
+
+def _judged(path: Path, source: StackSource) -> StackFile:
+    own, problems = own_keys(source.config, source.project.name)
+    secret = {at for at, value in leaves(own) if is_secure(value)}
+    args, found = review(own, secret)
+    # People check and rehearse before they have a key.
+    if unset := {problem.path: problem for problem in found if problem.path in set(SECRET_KEYS) - set(own)}:
+        args, found = review(own | dict.fromkeys(unset), secret | {(key,) for key in unset})
+        found += (replace(problem, warning=True) for problem in unset.values())
+    located = source.located([*problems, *found])
+    if args is None or not all(problem.warning for problem in located):
+        raise StackFileError(path, located)
+    return StackFile(args, source.config, located)

@@ -1,0 +1,128 @@
+"""Judges a stack's configuration. Needs no Pulumi, so `check` and `pulumi` share every rule."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import ValidationError
+
+from gpu_platform.core.fields import Opaque
+from gpu_platform.core.problems import Problem
+from gpu_platform.platform_args import CONFIG_NAMESPACE, MIRROR_KEY, SECRET_KEYS
+from gpu_platform.stack_config.document import MAX_DEPTH
+from gpu_platform.stack_config.model import StackConfig, is_known_key, spellings
+from gpu_platform.stack_config.scalars import as_text
+from gpu_platform.stack_config.tree import Location, dotted, leaves, map_leaves
+
+_TEXT_KEYS = (*SECRET_KEYS, MIRROR_KEY)
+_OPTIONAL_PARTS = ("ingress", "tao")
+
+
+@dataclass(frozen=True, repr=False)
+class Secret(Opaque):
+    """In the place of an encrypted value."""
+
+    at: Location
+
+    def __repr__(self) -> str:
+        return "[secret]"
+
+
+def own_keys(config: Mapping[str, Any], project: str) -> tuple[dict[str, Any], list[Problem]]:
+    """Ours among all of a stack's keys: without the namespace, in camelCase, and with sections decoded."""
+    own: dict[str, Any] = {}
+    problems: list[Problem] = []
+    for full_key, value in config.items():
+        namespace, _, written = full_key.rpartition(":")
+        key = spellings(StackConfig).get(written, written)
+        if namespace != CONFIG_NAMESPACE:
+            problems += _namespace_problems(namespace, written, project, config)
+        elif key in own:
+            problems.append(Problem(key, "This key is given twice, in both spellings", "Keep one of the two"))
+        elif (decoded := _decoded(key, value)) is not None:
+            own[key] = decoded
+        elif key in _OPTIONAL_PARTS:
+            cause = "Nothing follows this key, which could mean the defaults or none at all"
+            problems.append(Problem(key, cause, "Write its settings, or {} for the defaults, or remove it"))
+    return own, problems
+
+
+def review(own: Mapping[str, Any], secret: Collection[Location]) -> tuple[StackConfig | None, list[Problem]]:
+    """`secret` tells which values were encrypted. They stand for valid ones here."""
+    exposed = {
+        at: problem for at, value in leaves(own) if at not in secret and (problem := _exposed(at, value))
+    }
+    marked = with_secrets(own, {*secret, *exposed})
+    refused = {at: _needed_in_clear(at) for at in refused_secrets(marked)} | exposed
+    config, problems = StackConfig.review(marked)
+    told = {_plain_path(dotted(at)) for at in refused}
+    problems = [*refused.values(), *(each for each in problems if _plain_path(each.path) not in told)]
+    return (None if refused else config), problems
+
+
+def with_secrets(own: Mapping[str, Any], secret: Collection[Location]) -> dict[str, Any]:
+    return {
+        key: map_leaves(section, lambda at, value: Secret(at) if at in secret else value, (key,))
+        for key, section in own.items()
+    }
+
+
+def refused_secrets(marked: Mapping[str, Any]) -> set[Location]:
+    """Those that stand where only a plain value will do."""
+    try:
+        StackConfig.model_validate(marked)
+    except ValidationError as failure:
+        inputs = (error["input"] for error in failure.errors() if error["type"] != "extra_forbidden")
+        return {each.at for each in inputs if isinstance(each, Secret)}
+    return set()
+
+
+def _decoded(key: str, value: Any) -> Any:
+    """Pulumi hands over each key as text: a section as JSON, and an empty one as ""."""
+    if isinstance(value, dict | list):
+        return value
+    text = as_text(value).strip()
+    if not is_known_key(key):
+        return text
+    if key in _TEXT_KEYS or not text:
+        return text or None
+    try:
+        section = json.loads(text)
+        return section if all(len(at) < MAX_DEPTH for at, _ in leaves(section)) else text
+    except (ValueError, RecursionError):
+        return text
+
+
+def _namespace_problems(namespace: str, key: str, project: str, config: Collection[str]) -> Iterator[Problem]:
+    if not is_known_key(key):
+        return
+    path, remedy = dotted((f"{namespace}:{key}",)), f"Did you mean {CONFIG_NAMESPACE}:{key}?"
+    if namespace != project and get_close_matches(namespace.lower(), [CONFIG_NAMESPACE], cutoff=0.85):
+        yield Problem(path, "Nothing reads this namespace", remedy)
+    elif namespace == project and f"{CONFIG_NAMESPACE}:{key}" not in config:
+        cause = f"A key without a namespace belongs to the project {project}, so GpuPlatform does not read it"
+        yield Problem(path, cause, remedy, warning=True)
+
+
+def _exposed(at: Location, value: Any) -> Problem | None:
+    if not at or (at[0] not in SECRET_KEYS and not str(value).strip().startswith("nvapi-")):
+        return None
+    if not is_known_key(str(at[0])):
+        return None
+    option = "--secret --path" if at[1:] else "--secret"
+    command = f"pulumi config set {option} {CONFIG_NAMESPACE}:{dotted(at)}"
+    return Problem(
+        dotted(at), "This NGC key is in plain text", f"Run `{command}`, and replace the key if others saw it"
+    )
+
+
+def _needed_in_clear(at: Location) -> Problem:
+    cause = "This value is needed at preview and would reach the state in clear, so it cannot be a secret"
+    return Problem(dotted(at), cause, "Set it without --secret, and encrypt only the values that need it")
+
+
+def _plain_path(path: str) -> str:
+    """The same for either spelling, and for a list of one and its item."""
+    return path.replace("_", "").lower().removesuffix("[0]")

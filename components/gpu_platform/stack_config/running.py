@@ -1,0 +1,119 @@
+"""Reads the configuration of the stack that is running. Pulumi is imported only when that happens."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gpu_platform.core.problems import ConfigError, Problem
+from gpu_platform.platform_args import CONFIG_NAMESPACE, MIRROR_KEY, SECRET_KEYS, GpuPlatformArgs
+from gpu_platform.stack_config.model import StackConfig, spellings
+from gpu_platform.stack_config.review import own_keys, refused_secrets, review, with_secrets
+from gpu_platform.stack_config.source import Project, StackSource
+from gpu_platform.stack_config.tree import Location, dotted, is_secure, leaves, map_leaves
+
+_SUBJECT = "The stack's configuration"
+
+
+@contextmanager
+def without_traceback() -> Iterator[None]:
+    """Lets Pulumi print a ConfigError as its message alone."""
+    import pulumi
+
+    class StackConfigError(ConfigError, pulumi.RunError):
+        pass
+
+    try:
+        yield
+    except ConfigError as error:
+        raise StackConfigError(error.subject, error.problems) from None
+
+
+@without_traceback()
+def read_stack_config() -> GpuPlatformArgs:
+    """The `gpu-platform:` keys, with each secret as a secret Output. Raises one error for all that is wrong."""
+    import pulumi
+
+    config, secret_keys = _received()
+    own, problems = own_keys(config, pulumi.get_project())
+    source, written = _stack_file(own, pulumi.get_stack())
+    secret, guessed = _secret_locations(own, secret_keys, written)
+    problems += guessed
+    problems += review(own, secret)[1]
+    if not _errors(problems):
+        # `check` has to take encrypted values on trust. Here they can be judged.
+        problems += (_censored(each, own, secret) for each in _errors(StackConfig.review(own)[1]))
+    found = source.located(problems) if source else problems
+    if errors := _errors(found):
+        raise ConfigError(_SUBJECT, errors)
+
+    def protect(at: Location, value: Any) -> Any:
+        return pulumi.Output.secret(value if "values" in at else value.strip()) if at in secret else value
+
+    own.pop(MIRROR_KEY, None)
+    args, components_warnings = GpuPlatformArgs.parse(map_leaves(own, protect), _SUBJECT)
+    for warning in found:
+        if not any(warning.message == each.message for each in components_warnings):
+            pulumi.log.warn(str(warning))
+    return args
+
+
+def _received() -> tuple[dict[str, Any], set[str]]:
+    """Every key, and ours among them that hold a secret. pulumi.Config cannot list keys."""
+    from pulumi.runtime import config as runtime
+
+    keys = {**runtime.get_config_env(), **runtime.CONFIG.get()}
+    keys |= dict.fromkeys(f"{CONFIG_NAMESPACE}:{key}" for key in spellings(StackConfig).values())
+    config = {key: value for key in keys if (value := runtime.get_config(key)) is not None}
+    in_environment = runtime.get_config_secret_keys_env()
+    return config, {
+        camel
+        for spelt, camel in spellings(StackConfig).items()
+        if (key := f"{CONFIG_NAMESPACE}:{spelt}") in in_environment or runtime.is_config_secret(key)
+    }
+
+
+def _stack_file(own: Mapping[str, Any], stack: str) -> tuple[StackSource | None, dict[str, Any]]:
+    """The file and our keys in it, if the configuration came from there and not from `--config-file`."""
+    folder = Project.around(Path.cwd()).stack_folder
+    received = dict(leaves(own))
+    for path in [folder / f"Pulumi.{stack}.{suffix}" for suffix in ("yaml", "yml")] if folder else ():
+        with suppress(ConfigError):
+            source = StackSource.read(path)
+            written, _ = own_keys(source.config, source.project.name)
+            if all(is_secure(value) or received.get(at) == value for at, value in leaves(written)):
+                return source, written
+    return None, {}
+
+
+def _secret_locations(
+    own: Mapping[str, Any], secret_keys: Collection[str], written: Mapping[str, Any]
+) -> tuple[set[Location], list[Problem]]:
+    """Pulumi tells only that a section holds a secret. Whatever the file shows in clear is none."""
+    in_file = dict(leaves(written))
+    texts = [at for at, value in leaves(own) if at and at[0] in secret_keys and isinstance(value, str)]
+    known = {at for at in texts if is_secure(in_file.get(at)) or len(at) == 1}
+    unknown = {at for at in texts if at not in in_file and at not in known}
+    # Lists of Helm values are merged and checked by these two keys.
+    in_clear = {at for at in unknown if at[-1] in ("name", "key") and {"env", "tolerations"} & set(at)}
+    in_clear |= refused_secrets(with_secrets(own, unknown))
+    if not in_clear:
+        return known | unknown, []
+    paths = ", ".join(sorted(map(dotted, in_clear)))
+    cause = f"A secret came from outside the stack file, and these keys beside it stay in clear: {paths}"
+    return known | (unknown - in_clear), [Problem("", cause, "Keep secrets out of them", warning=True)]
+
+
+def _errors(problems: Collection[Problem]) -> list[Problem]:
+    return [problem for problem in problems if not problem.warning]
+
+
+def _censored(problem: Problem, own: Mapping[str, Any], secret: Collection[Location]) -> Problem:
+    if problem.path in SECRET_KEYS:
+        return problem
+    hidden = [str(value) for at, value in leaves(own) if at in secret]
+    # Only the cause quotes a value, and it may shorten or escape it.
+    if any(form.strip()[:20] in problem.cause for text in hidden for form in (text, repr(text)[1:-1])):
+        return replace(problem, cause="The encrypted value is not valid here")
+    return problem
