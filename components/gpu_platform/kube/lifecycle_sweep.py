@@ -75,8 +75,7 @@ def _doomed(snapshot: Snapshot) -> list[KubeObject]:
     doomed = [service for service in snapshot.all("Service") if _has_balancer(service)]
     for volume in snapshot.all("PersistentVolume"):
         reference = volume.get("spec.claimRef")
-        in_cloud = any(source in volume.get("spec") for source in _CLOUD_VOLUMES)
-        if volume.get("spec.persistentVolumeReclaimPolicy") != "Delete" or not reference or not in_cloud:
+        if volume.get("spec.persistentVolumeReclaimPolicy") != "Delete" or not reference:
             continue
         claim = snapshot.named("PersistentVolumeClaim", reference["name"], reference["namespace"])
         if claim and claim.get("spec.volumeName", volume.name) == volume.name:
@@ -87,9 +86,10 @@ def _doomed(snapshot: Snapshot) -> list[KubeObject]:
                 pod.workload for pod in pods_using(snapshot, claim) if pod.workload.kind == "StatefulSet"
             ]
             doomed += [*owners, claim, *pods]
-        elif volume.get("status.phase") == "Available":
-            continue  # reserved for a claim that never came, so nothing will reclaim it
-        doomed.append(volume)
+        # One that is Available is reserved for a claim that never came, so nothing will reclaim it.
+        in_cloud = any(source in volume.get("spec") for source in _CLOUD_VOLUMES)
+        if in_cloud and volume.get("status.phase") != "Available":
+            doomed.append(volume)
     return doomed
 
 
@@ -115,7 +115,7 @@ def _judge(snapshot: Snapshot, doomed: list[KubeObject], reporter: Reporter, wai
         raise FindingError(*dict.fromkeys(findings))
     in_cloud = [subject for subject in doomed if subject.kind in ("Service", "PersistentVolume")]
     if waited > _LONGEST_SECONDS:
-        raise FindingError(*(_not_released(snapshot, subject) for subject in in_cloud))
+        raise FindingError(*(_not_released(snapshot, subject) for subject in in_cloud or doomed))
     if waited > 15:
         for subject in in_cloud:
             # A disk cannot be deleted until it is detached, so early complaints about one are normal.

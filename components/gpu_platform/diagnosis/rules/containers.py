@@ -140,7 +140,7 @@ def _pull_failure(snapshot: Snapshot, pod: KubeObject, status: Json, waiting: Js
     if _REFUSED.search(answer):
         return Finding("bad-pull-secret", title, cause, _pull_secret_remedy(snapshot, pod, image))
     if _NOT_FOUND.search(answer) or waiting["reason"] == "InvalidImageName":
-        remedy = "Correct the image's name or tag in the chart's values or the pod's spec:"
+        remedy = "Correct the name or tag in the chart's values or the pod's spec:"
         return Finding("image-not-found", title, cause, f"{remedy}\n{snapshot.command('describe', pod)}")
     if snapshot.deploying and snapshot.age(pod) < _SET_UP_SECONDS:
         return Progress(title, f"trying again to pull {image}")
