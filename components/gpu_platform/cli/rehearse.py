@@ -124,6 +124,6 @@ def _fail(
     print(message, file=sys.stderr)
     if as_json:
         errors = errors or [{"path": "", "message": message}]
-        nothing = {"steps": {}, "findings": [], "leftovers": [], "kept": []}
+        nothing: dict[str, Any] = {"steps": {}, "findings": [], "leftovers": [], "kept": []}
         print(json.dumps({"ok": False, "errors": errors, **nothing}, indent=2))
     raise typer.Exit(code)

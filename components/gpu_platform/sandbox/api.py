@@ -139,7 +139,8 @@ class Sandbox:
 
     def remains(self) -> Remains:
         """After destroy: what should have gone but is still there, and the storage that was kept."""
-        parts = [part.remains() for part in (*self.clusters, *self.accounts.values())]
+        parts = [cluster.remains() for cluster in self.clusters]
+        parts += [account.remains() for account in self.accounts.values()]
         return Remains(
             [what for p in parts for what in p.leftovers], [what for p in parts for what in p.kept]
         )

@@ -125,7 +125,7 @@ def _end_event_log(args: list[str]) -> None:
 
 
 def _leaves(values: Mapping[str, Any]) -> dict[str, str]:
-    leaves = {}
+    leaves: dict[str, str] = {}
     for key, value in values.items():
         if isinstance(value, Mapping):
             leaves |= _leaves({f"{key}[{json.dumps(name)}]": item for name, item in value.items()})

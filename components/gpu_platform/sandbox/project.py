@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from gpu_platform.sandbox.errors import SandboxError, UsageError
 
@@ -85,7 +86,7 @@ class Project:
             raise UsageError(f"{path} is not a Python project. The sandbox runs Python programs only.")
         self._settings = {key: settings[key] for key in ("name", "config") if key in settings}
         self._program = folder / settings.get("main", "")
-        stacks = folder / settings.get("stackConfigDir", "")
+        stacks = folder / str(settings.get("stackConfigDir", ""))
         files = {m[1]: p for p in sorted(stacks.glob("Pulumi.*")) if (m := _STACK_FILE.fullmatch(p.name))}
         if files and (stack not in files if stack else len(files) > 1):
             raise UsageError(f"Choose a stack of {folder} with --stack: {', '.join(files)}.")
