@@ -43,7 +43,6 @@ def prove_gpus(
             scope,
             role,
             namespace=namespace,
-            prefix=f"gpu-{role}",
             pod={"containers": [container], **placement},
             timeout=settings.timeout or PROOF_TIMEOUT_SECONDS,
             subject=subject,

@@ -6,7 +6,10 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
+from gpu_platform.core.naming import fit_name
 from gpu_platform.kube.scope import Scope
+
+_NAME_LIMIT = 54
 
 
 def proof_job(
@@ -14,7 +17,6 @@ def proof_job(
     role: str,
     *,
     namespace: pulumi.Input[str],
-    prefix: str,
     pod: Mapping[str, Any],
     timeout: int,
     subject: pulumi.Input[str] = "",
@@ -29,10 +31,9 @@ def proof_job(
         },
     }
     return k8s.batch.v1.Job(
-        scope.child(role),
+        # Pulumi derives the Job's name from this one, with a suffix that no leftover Job can have.
+        fit_name(scope.child(role), _NAME_LIMIT),
         metadata={
-            # A generated name cannot collide with a Job that an interrupted run left behind.
-            "generate_name": f"{prefix[:50].rstrip('-')}-",
             "namespace": namespace,
             "annotations": {"pulumi.com/replaceUnready": "true", "pulumi.com/timeoutSeconds": str(timeout)},
         },
