@@ -15,6 +15,7 @@ LOGIN_MODES = ("azurecli", "spn", "workloadidentity", "msi")
 _RESERVED_RANGES = ("169.254.0.0/16", "192.0.2.0/24", "172.30.0.0/16", "172.31.0.0/16")
 _PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
 _GRID_ONLY = r"(?i)_A10_v\d|RTXPRO6000"
+_OWN_LABELS = ("accelerator", "agentpool", "storageprofile", "storagetier")
 _MOST_ALLOWED_RANGES = 200
 _MOST_TAGS = 50
 
@@ -73,7 +74,7 @@ def _api_access(plan: ClusterPlan) -> Found:
 
 
 def _existing_ids(plan: ClusterPlan) -> Found:
-    network, storage = plan.args.network, plan.args.shared_storage
+    network, storage = plan.args.network, plan.shared_storage
     yield ids.VNET.problem("network.id", network.id)
     if len(network.subnet_ids) > 1:
         yield Problem("network.subnetIds", "An Azure subnet spans all zones, and one is used", "List one")
@@ -147,6 +148,9 @@ def _gpu_pool(plan: ClusterPlan, pool: Pool) -> Found:
     if not re.match(r"(?i)Standard_N[CDV]\d", machine):
         cause = f"{shown(machine)} is not an Azure size with NVIDIA GPUs"
         yield Problem(f"{pool.path}.machine", cause, "Use one of the NC, ND or NV series")
+    for label in _OWN_LABELS:
+        if label in pool.settings.labels:
+            yield Problem(f"{pool.path}.labels.{label}", "AKS sets this label itself", "Use another key")
     for index, zone in enumerate(pool.settings.zones):
         if not re.fullmatch(r"[1-9]", zone):
             cause = f"{shown(zone)} is not an Azure availability zone"
@@ -156,5 +160,7 @@ def _gpu_pool(plan: ClusterPlan, pool: Pool) -> Found:
         yield Problem(pool.path, cause, "Use driver: preinstalled, or another GPU")
     if plan.driver == "preinstalled" and pool.machine.arch == "arm64":
         cause = f"The AKS image for {machine} names its NVIDIA runtime differently from other images"
-        remedy = "If the operator's pods do not start, set operator.runtimeClass: nvidia in gpuOperator.values"
+        remedy = (
+            "If the operator's pods do not start, set operator.runtimeClass: nvidia in gpuOperator.values"
+        )
         yield Problem(pool.path, cause, remedy, warning=True)

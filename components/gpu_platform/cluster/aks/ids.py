@@ -56,3 +56,4 @@ SUBNET = IdForm("a subnet", "Microsoft.Network/virtualNetworks/<network>/subnets
 DNS_ZONE = IdForm("a public DNS zone", "Microsoft.Network/dnsZones/<name>")
 STORAGE_ACCOUNT = IdForm("a storage account", "Microsoft.Storage/storageAccounts/<name>")
 RESERVATION = IdForm("a capacity reservation group", "Microsoft.Compute/capacityReservationGroups/<name>")
+CLUSTER = IdForm("a cluster", "Microsoft.ContainerService/managedClusters/<name>")

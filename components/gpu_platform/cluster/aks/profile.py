@@ -6,6 +6,7 @@ from typing import Any
 from gpu_platform.cluster.aks import ids
 from gpu_platform.cluster.aks.checks import aks_problems
 from gpu_platform.cluster.plan import ClusterPlan
+from gpu_platform.cluster.pools import Pool
 from gpu_platform.cluster.profile import COMMON_OPTIONS, CloudProfile, CpuMachine, Quota
 from gpu_platform.core.problems import Problem
 from gpu_platform.core.taints import Taint
@@ -58,6 +59,10 @@ class AksProfile(CloudProfile):
             names = (_SPOT_QUOTA,) if pool.settings.spot else (pool.machine.quota, _REGIONAL_QUOTA)
             if pool.machine.vcpus:
                 yield from (Quota(name, pool.machine.vcpus * pool.max) for name in names if name)
+
+    def pool_labels(self, pool: Pool) -> Mapping[str, str]:
+        """None: AKS owns `accelerator`, and sets it to nvidia."""
+        return {}
 
     def operator_values(self, plan: ClusterPlan) -> Mapping[str, Any]:
         if plan.driver == "preinstalled":

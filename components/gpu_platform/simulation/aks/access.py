@@ -1,0 +1,85 @@
+"""Simulated identities, role assignments and kubelogin."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from gpu_platform.simulation.aks import arm
+from gpu_platform.simulation.model import Call, Properties, Record
+
+CLUSTER = "azure-native:containerservice:ManagedCluster"
+IDENTITY = "azure-native:managedidentity:UserAssignedIdentity"
+ASSIGNMENT = "azure-native:authorization:RoleAssignment"
+CONTRIBUTOR = "b24988ac-6180-42a0-ab88-20f7382dd24c"
+NETWORK_CONTRIBUTOR = "4d97b98b-1d4f-4787-a291-c67834d212e7"
+_CLUSTER_ADMIN = "b1ff04bb-8a4e-4dc4-8eb5-8693973ce19b"
+_AKS_SERVER = "6dae42f8-4368-4678-94ff-3960e28e3630"
+_AZURE_CLI = "04b07795-8ddb-461a-bbee-02f9e1bf7b46"
+_IDENTITIES = "Microsoft.ManagedIdentity/userAssignedIdentities"
+
+
+def client_config(call: Call) -> Properties:
+    client = call.provider.get("clientId") or _AZURE_CLI
+    return {
+        "clientId": client,
+        "objectId": arm.guid(client),
+        "subscriptionId": arm.subscription_id(call),
+        "tenantId": call.provider.get("tenantId") or arm.TENANT,
+    }
+
+
+def identity(call: Call) -> Properties:
+    name = arm.name_of(call, "resourceName", r"[a-zA-Z0-9][-\w]{2,127}")
+    return arm.in_group(call, _IDENTITIES, name) | {
+        "principalId": arm.guid(f"principal/{call.seed}"),
+        "clientId": arm.guid(f"client/{call.seed}"),
+        "tenantId": arm.TENANT,
+    }
+
+
+def federated_credential(call: Call) -> Properties:
+    arm.require(call.inputs["issuer"].startswith("https://"), "BadRequest", "the issuer must be an https URL")
+    name = arm.name_of(call, "federatedIdentityCredentialResourceName", r"[a-zA-Z0-9][-\w]{2,119}")
+    return arm.under_parent(call, _IDENTITIES, "resourceName", "federatedIdentityCredentials", name)
+
+
+def role_assignment(call: Call) -> Properties:
+    def essence(inputs: Properties) -> list[str]:
+        return [inputs[key].lower() for key in ("principalId", "roleDefinitionId", "scope")]
+
+    others = [other for other in call.alive(ASSIGNMENT) if not call.previous or other.id != call.previous.id]
+    twin = any(essence(other.inputs) == essence(call.inputs) for other in others)
+    arm.require(not twin, "RoleAssignmentExists", "the principal already has this role in this scope")
+    is_new = any(each.outputs["principalId"] == call.inputs["principalId"] for each in call.alive(IDENTITY))
+    typed = call.inputs.get("principalType") == "ServicePrincipal"
+    arm.require(typed or not is_new, "PrincipalNotFound", "a new identity needs its principalType")
+    client = call.provider.get("clientId")
+    is_application = is_new or (client is not None and call.inputs["principalId"] == arm.guid(client))
+    mistyped = is_application and not typed and call.inputs.get("principalType") is not None
+    arm.require(not mistyped, "UnmatchedPrincipalType", "the principal is a service principal")
+    name = arm.guid(call.seed)
+    scope = call.inputs["scope"]
+    return {"id": f"{scope}/providers/Microsoft.Authorization/roleAssignments/{name}", "name": name}
+
+
+def holds_role(records: Iterable[Record], principal: str, roles: Sequence[str], resource_id: str) -> bool:
+    return any(
+        record.type == ASSIGNMENT
+        and record.inputs["principalId"] == principal
+        and record.inputs["roleDefinitionId"].endswith(tuple(roles))
+        and f"{resource_id}/".lower().startswith(f"{record.inputs['scope']}/".lower())
+        for record in records
+    )
+
+
+def login_problem(arguments: Sequence[str], records: Sequence[Record]) -> str | None:
+    flags = dict(pairwise(arguments))
+    if list(arguments[:1]) != ["get-token"] or flags.get("--server-id") != _AKS_SERVER:
+        return "kubelogin needs get-token and the --server-id of AKS"
+    mode = flags.get("--login", "devicecode")
+    if mode not in ("azurecli", "spn", "workloadidentity", "msi"):
+        return f"the login mode {mode} waits for a person"
+    client = _AZURE_CLI if mode == "azurecli" else flags.get("--client-id", _AZURE_CLI)
+    clusters = [record for record in records if record.type == CLUSTER]
+    if not any(holds_role(records, arm.guid(client), [_CLUSTER_ADMIN], each.id) for each in clusters):
+        return f"client {client} is not RBAC Cluster Admin of any cluster"
+    return None
