@@ -158,7 +158,8 @@ class Sandbox:
         self.folder = Path(tempfile.mkdtemp(prefix="gpu-platform-")).resolve()
         self._cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
         proxy = self._cleanup.enter_context(refusing_port())
-        self.environment = prepare_environment(self.folder, proxy.getsockname()[1]) | self._extra_env
+        scrubbed = prepare_environment(self.folder, proxy.getsockname()[1], self.project.setting("loginMode"))
+        self.environment = scrubbed | self._extra_env
         if self.project.runs_users_program:
             self.environment["PYTHONDONTWRITEBYTECODE"] = "1"
         self.kubeconfig = self.folder / "kubeconfig"

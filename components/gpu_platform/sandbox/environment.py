@@ -4,6 +4,7 @@ import os
 import secrets
 import shlex
 import sys
+import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +13,14 @@ from gpu_platform.sandbox import toolchain
 _INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PYTHONPATH", "TZ", "USER", "LD_LIBRARY_PATH")
 # These act on this machine alone, so a team's program may use the real ones.
 _LOCAL_PROVIDERS = ("random", "time", "tls")
+# Azure's provider, and so the library, tells from these variables how the user signs in.
+_AZURE_SIGN_IN = {
+    "spn": {"ARM_CLIENT_SECRET": "dummy"},
+    "workloadidentity": {"ARM_USE_OIDC": "true"},
+    "msi": {"ARM_USE_MSI": "true"},
+}
+# The library may look for these, or a person may run one in a kept sandbox. Neither may find the real one.
+_ABSENT_TOOLS = ("az", "gcloud")
 # Pulumi asks pip which plugins the program needs. They are all on PATH, and there may be no pip.
 _NO_PACKAGES = 'case "$*" in "-m pip list"*) echo "[]"; exit ;; esac\n'
 
@@ -22,7 +31,7 @@ def write_command(path: Path, command: Sequence[str], prelude: str = "") -> None
     path.chmod(0o755)
 
 
-def prepare_environment(folder: Path, refusing_port: int) -> dict[str, str]:
+def prepare_environment(folder: Path, refusing_port: int, login_mode: str) -> dict[str, str]:
     commands, home, state = folder / "bin", folder / "home", folder / "state"
     plugins = home / ".pulumi" / "plugins"
     for needed in (commands, plugins, state, folder / "tmp"):
@@ -31,6 +40,10 @@ def prepare_environment(folder: Path, refusing_port: int) -> dict[str, str]:
     (commands / "kubectl").symlink_to(toolchain.control_plane_programs() / "kubectl")
     (commands / "pulumi-resource-kubernetes").symlink_to(toolchain.kubernetes_provider())
     write_command(commands / "sandbox-python", [sys.executable], _NO_PACKAGES)
+    for tool in _ABSENT_TOOLS:
+        write_command(
+            commands / tool, ["sh", "-c", f"echo '{tool} is not simulated in the sandbox' >&2; exit 1"]
+        )
     for provider in _LOCAL_PROVIDERS:
         for installed in (toolchain.users_pulumi_home() / "plugins").glob(f"resource-{provider}-v*/pulumi-*"):
             (plugins / installed.parent.name).mkdir(exist_ok=True)
@@ -38,9 +51,10 @@ def prepare_environment(folder: Path, refusing_port: int) -> dict[str, str]:
 
     proxy = f"http://127.0.0.1:{refusing_port}"
     proxies = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": "127.0.0.1,localhost,.localhost"}
-    path = (commands, os.environ.get("PATH", os.defpath), *pulumi_folders)
+    path = (commands, sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath), *pulumi_folders)
     return {
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **_AZURE_SIGN_IN.get(login_mode, {}),
         **proxies,
         **{name.lower(): value for name, value in proxies.items()},
         "HOME": str(home),

@@ -48,6 +48,13 @@ class Project:
     def runs_users_program(self) -> bool:
         return self._program is not None
 
+    def setting(self, name: str) -> str:
+        """The first value in the configuration whose key has this name, in lower case."""
+        pairs = (pair for _, mapping in _mappings(self.config) for pair in mapping.items())
+        return next(
+            (str(value).strip().lower() for key, value in pairs if _spelling(key) == name.lower()), ""
+        )
+
     def existing_clusters(self, kubeconfig: Path) -> list[dict[str, Any]]:
         """The settings of each existing cluster that the stack names. It now finds them in `kubeconfig`."""
         found = [

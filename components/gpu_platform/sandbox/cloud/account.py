@@ -121,9 +121,10 @@ class Account:
 
     def remains(self) -> Remains:
         found = Remains()
+        storage = [record for record in self.records if self.kind(record.type).role == "storage"]
         for record in self.records:
-            is_storage = self.kind(record.type).role == "storage"
-            (found.kept if is_storage else found.leftovers).append(f"{record.type} {record.name}")
+            is_kept = any(record is each or relations.contains(record, each) for each in storage)
+            (found.kept if is_kept else found.leftovers).append(f"{record.type} {record.name}")
         return found
 
     def _change(self, old: Record, inputs: Properties, provider: Properties) -> Record:

@@ -59,7 +59,8 @@ def overlaid(base: Any, top: Any) -> Any:
         return {**base, **{key: overlaid(base.get(key), value) for key, value in top.items()}}
     if isinstance(base, list) and isinstance(top, list) and len(base) == len(top):
         return list(map(overlaid, base, top))
-    return top
+    # Some outputs have the name of an input but another shape.
+    return UNKNOWN if isinstance(base, Mapping) and isinstance(top, list) else top
 
 
 def strings_in(value: Any) -> Iterator[str]:

@@ -54,8 +54,8 @@ class StandInProvider(provider_pb2_grpc.ResourceProviderServicer):
         return _difference(changed_keys(old, new), replacing, bool(replacing) and kind.deleted_first(new))
 
     def Create(self, request: messages.CreateRequest, context: Any) -> messages.CreateResponse:  # noqa: N802
-        if request.preview:  # what is missing counts as unknown
-            return messages.CreateResponse(properties=request.properties)
+        if request.preview:  # every output that is missing counts as unknown
+            return messages.CreateResponse()
         with _refusals(context):
             record = self._account.create(
                 _type(request), _name(request), _plain(request.properties), self._config
@@ -65,7 +65,8 @@ class StandInProvider(provider_pb2_grpc.ResourceProviderServicer):
     def Update(self, request: messages.UpdateRequest, context: Any) -> messages.UpdateResponse:  # noqa: N802
         new = _plain(request.news)
         if request.preview:
-            return messages.UpdateResponse(properties=_struct(overlaid(_plain(request.olds), new)))
+            changes = {key: new.get(key) for key in changed_keys(_plain(request.old_inputs), new)}
+            return messages.UpdateResponse(properties=_struct(overlaid(_plain(request.olds), changes)))
         with _refusals(context):
             key = (_type(request), request.id)
             record = self._account.update(key, new, self._config, request.ignoreChanges)
