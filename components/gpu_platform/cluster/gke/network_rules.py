@@ -88,7 +88,7 @@ def _path_problems(
 
 
 def _storage_problems(plan: ClusterPlan) -> Iterator[Problem]:
-    storage = plan.args.shared_storage
+    storage = plan.shared_storage
     if storage is None:
         return
     if storage.existing_id is None and storage.size_gib < _SMALLEST_FILESTORE_GIB:

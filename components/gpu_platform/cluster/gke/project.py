@@ -1,0 +1,106 @@
+"""The Google Cloud project as every part of the build sees it: provider, identity and enabled APIs."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pulumi
+import pulumi_gcp as gcp
+from pulumi_gcp import projects
+
+from gpu_platform.cluster.args import Auth
+from gpu_platform.cluster.contract import BuildRequest
+from gpu_platform.cluster.gke import login
+from gpu_platform.core.naming import fit_name
+from gpu_platform.core.problems import ConfigError, Problem
+
+_LONGEST_AUTO_NAME = 55
+
+
+@dataclass
+class Project:
+    request: BuildRequest
+    provider: pulumi.ProviderResource
+    id: pulumi.Output[str]
+    impersonated: pulumi.Output[str | None]
+    _apis: dict[str, pulumi.Resource] = field(default_factory=dict)
+
+    @property
+    def region(self) -> str:
+        return self.request.plan.region
+
+    def child(self, suffix: str) -> str:
+        return f"{self.request.name}-{suffix}"
+
+    def options(self, *after: pulumi.Resource, **extra: Any) -> pulumi.ResourceOptions:
+        return self.request.options(self.provider, *after, **extra)
+
+    def lookup(self, *after: pulumi.Resource) -> pulumi.InvokeOutputOptions:
+        return pulumi.InvokeOutputOptions(
+            parent=self.request.parent, provider=self.provider, depends_on=list(after)
+        )
+
+    def name_for_kept(self, suffix: str) -> str | None:
+        """None where Pulumi can add its random suffix, with which a later `up` avoids what destroy kept."""
+        child = self.child(suffix)
+        return (
+            None if fit_name(child, _LONGEST_AUTO_NAME) == child else self.request.physical_name(63, suffix)
+        )
+
+    def api(self, service: str) -> pulumi.Resource:
+        """Stays enabled after destroy, since the rest of the project may use it."""
+        if service not in self._apis:
+            # The provider reads a project's services through Resource Manager.
+            first = [] if service == "cloudresourcemanager" else [self.api("cloudresourcemanager")]
+            self._apis[service] = projects.Service(
+                self.child(f"api-{service}"),
+                project=self.id,
+                service=f"{service}.googleapis.com",
+                disable_on_destroy=False,
+                opts=self.options(*first),
+            )
+        return self._apis[service]
+
+
+def open_project(request: BuildRequest) -> Project:
+    args = request.plan.args
+    project_id: pulumi.Output[str] = pulumi.Output.from_input("" if args.project is None else args.project)
+    role: pulumi.Output[str | None] = pulumi.Output.from_input(args.auth.role)
+    callers = request.callers_provider("gcp")
+    if callers is None:
+        provider = gcp.Provider(
+            request.name,
+            project=project_id,
+            region=request.plan.region,
+            impersonate_service_account=args.auth.role,
+            opts=pulumi.ResourceOptions(parent=request.parent),
+        )
+        return Project(request, provider, project_id, role)
+    impersonated = pulumi.Output.from_input(_callers_identity(callers, args.auth, role))
+    # Every resource takes the project's id, so a contradiction stops them all.
+    checked_id = impersonated.apply(lambda _: project_id)
+    return Project(request, callers, checked_id, impersonated)
+
+
+async def _callers_identity(
+    provider: pulumi.ProviderResource, auth: Auth, role: pulumi.Output[str | None]
+) -> str | None:
+    """The service account that the caller's provider impersonates, if any."""
+
+    async def setting(name: str) -> str | None:
+        # A preview takes an unset setting for unknown. An apply would hand that on to every resource.
+        output: pulumi.Output[str | None] | None = getattr(provider, name, None)
+        return None if output is None else await output.future()
+
+    impersonated, wanted = await setting("impersonate_service_account"), await role.future()
+    problems = []
+    if wanted and wanted != impersonated and (impersonated or not pulumi.runtime.is_dry_run()):
+        cause = f"The gcp provider in opts impersonates {impersonated or 'nobody'}, not {wanted}"
+        problems.append(Problem("auth.role", cause, "Remove it, and set that on the provider"))
+    if impersonated and auth.login_mode == login.ADC:
+        problems.append(login.impersonation_needs_gcloud())
+    if auth.login_mode is None and (await setting("credentials") or await setting("access_token")):
+        cause = f"The gcp provider in opts has its own credentials, which never reach {login.PLUGIN}"
+        problems.append(Problem("auth.loginMode", cause, login.LOGIN_MODE_REMEDY))
+    if problems:
+        raise ConfigError("The cluster", problems)
+    return impersonated or None

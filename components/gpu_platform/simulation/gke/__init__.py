@@ -1,0 +1,21 @@
+"""A simulated Google Cloud, as far as a GKE cluster needs it."""
+
+from gpu_platform.simulation.gke import access, compute, container
+from gpu_platform.simulation.model import BuiltInStorageClass, SimulatedCloud
+
+_DISKS = "pd.csi.storage.gke.io"
+
+CLOUD = SimulatedCloud(
+    name="gke",
+    package="gcp",
+    resources=access.RESOURCES | compute.RESOURCES | container.RESOURCES,
+    functions=compute.FUNCTIONS,
+    login_command="gke-gcloud-auth-plugin",
+    login_problem=access.login_problem,
+    storage_classes=(
+        BuiltInStorageClass("standard-rwo", _DISKS, default=True),
+        BuiltInStorageClass("premium-rwo", _DISKS),
+    ),
+    csi_drivers=lambda records: (_DISKS,),
+    critical_pods_need_quota=True,
+)

@@ -1,0 +1,78 @@
+"""Simulated services, IAM, Cloud DNS and sign-in."""
+
+import re
+from collections.abc import Sequence
+
+from gpu_platform.simulation.gke.common import (
+    ACCOUNT,
+    CLUSTER,
+    PROJECT_MEMBER,
+    SERVICE,
+    project_of,
+    require,
+    require_api,
+)
+from gpu_platform.simulation.model import Call, Properties, Record, ResourceKind
+
+_IMPERSONATE = "--impersonate_service_account="
+_ADC = "--use_application_default_credentials"
+
+
+def login_problem(arguments: Sequence[str], records: Sequence[Record]) -> str | None:
+    if unknown := [word for word in arguments if word != _ADC and not word.startswith(_IMPERSONATE)]:
+        return f"unknown flag: {unknown[0]}"
+    named = [word.removeprefix(_IMPERSONATE) for word in arguments if word.startswith(_IMPERSONATE)]
+    # With default credentials, the plugin ignores the other flag.
+    account = named[0] if named and _ADC not in arguments else None
+    admins = {
+        record.inputs["member"].removeprefix("serviceAccount:")
+        for record in records
+        if record.type == PROJECT_MEMBER and record.inputs["role"] == "roles/container.admin"
+    }
+    creators = {r.provider.get("impersonateServiceAccount") for r in records if r.type == CLUSTER}
+    if not creators:
+        return "there is no cluster"
+    return None if account in creators | admins else f"{account or 'the caller'} is no admin of the cluster"
+
+
+def _account(call: Call) -> Properties:
+    require_api(call, "iam")
+    account_id, project = call.inputs["accountId"], project_of(call)
+    require(re.fullmatch(r"[a-z][-a-z0-9]{4,28}[a-z0-9]", account_id), f"Invalid account id {account_id!r}")
+    email = f"{account_id}@{project}.iam.gserviceaccount.com"
+    path = f"projects/{project}/serviceAccounts/{email}"
+    return {"id": path, "name": path, "email": email, "member": f"serviceAccount:{email}"}
+
+
+def _member(call: Call) -> Properties:
+    inputs = call.inputs
+    require(
+        re.match(r"(user|group|serviceAccount|principal|principalSet):", inputs["member"]), "Invalid member"
+    )
+    if ".svc.id.goog[" in inputs["member"]:
+        require(call.alive(CLUSTER), "Identity Pool does not exist")
+    target = inputs.get("serviceAccountId") or inputs.get("managedZone") or project_of(call)
+    parts = (target, inputs["role"], inputs["member"], inputs.get("condition", {}).get("title"))
+    return {"id": "/".join(filter(None, parts))}
+
+
+def _record_set(call: Call) -> Properties:
+    inputs = call.inputs
+    require(inputs["name"].endswith("."), "A record's name must end with a dot")
+    zone = f"projects/{project_of(call)}/managedZones/{inputs['managedZone']}"
+    return {"id": f"{zone}/rrsets/{inputs['name']}/{inputs['type']}"}
+
+
+_MEMBER = ResourceKind(_member, ("project", "serviceAccountId", "managedZone", "role", "member", "condition"))
+RESOURCES = {
+    SERVICE: ResourceKind(
+        # Several stacks may enable the same service.
+        lambda call: {"id": f"{project_of(call)}/{call.inputs['service']}/{call.unique()}"},
+        ("project", "service"),
+    ),
+    ACCOUNT: ResourceKind(_account, ("project", "accountId"), lambda inputs: True),
+    PROJECT_MEMBER: _MEMBER,
+    "gcp:serviceaccount/iAMMember:IAMMember": _MEMBER,
+    "gcp:dns/dnsManagedZoneIamMember:DnsManagedZoneIamMember": _MEMBER,
+    "gcp:dns/recordSet:RecordSet": ResourceKind(_record_set, ("project", "managedZone", "name")),
+}

@@ -1,0 +1,72 @@
+"""Type tokens, names and look-ups that all of the simulated Google Cloud shares."""
+
+import re
+from collections.abc import Sequence
+
+from gpu_platform.simulation.model import Call, CloudRefusalError, Properties, Record
+
+SERVICE = "gcp:projects/service:Service"
+PROJECT_MEMBER = "gcp:projects/iAMMember:IAMMember"
+ACCOUNT = "gcp:serviceaccount/account:Account"
+NETWORK = "gcp:compute/network:Network"
+SUBNET = "gcp:compute/subnetwork:Subnetwork"
+ROUTER = "gcp:compute/router:Router"
+NAT = "gcp:compute/routerNat:RouterNat"
+FIREWALL = "gcp:compute/firewall:Firewall"
+CLUSTER = "gcp:container/cluster:Cluster"
+POOL = "gcp:container/nodePool:NodePool"
+FILESTORE = "gcp:filestore/instance:Instance"
+
+# Simulated availability. Whatever is not listed here is in every zone of its region.
+_ZONE_LETTERS = {"us-central1": "abcf", "us-east1": "bcd", "europe-west1": "bcd"}
+_ONLY_IN = {
+    "us-central1": {"a2-ultragpu": "ac", "g2-": "abc", "a4-": "b", "g4-": "bf", "a3-ultragpu": "b"},
+    "us-east1": {"a2-highgpu": "b", "a2-ultragpu": "", "nvidia-tesla-t4": "cd"},
+}
+
+
+def zones_of(region: str, thing: str = "") -> list[str]:
+    """Those that offer a machine type or an accelerator."""
+    limits = (letters for start, letters in _ONLY_IN.get(region, {}).items() if thing.startswith(start))
+    return [f"{region}-{letter}" for letter in next(limits, _ZONE_LETTERS.get(region, "abc"))]
+
+
+def require(condition: object, refusal: str) -> None:
+    if not condition:
+        raise CloudRefusalError(refusal)
+
+
+def project_of(call: Call) -> str:
+    return str(call.inputs.get("project") or call.provider.get("project", "simulated-project"))
+
+
+def name_of(call: Call, limit: int = 63) -> str:
+    """The given name, or else the one that the provider makes up."""
+    name = str(call.inputs.get("name") or f"{call.name}-{call.unique(7)}")
+    require(
+        re.fullmatch(r"[a-z]([-a-z0-9]*[a-z0-9])?", name) and len(name) <= limit, f"Invalid name {name!r}"
+    )
+    return name
+
+
+def has_name(inputs: Properties) -> bool:
+    return "name" in inputs
+
+
+def refers_to(reference: object, record: Record) -> bool:
+    return reference in (record.id, record.outputs.get("name"), record.outputs.get("selfLink"))
+
+
+def find(records: Sequence[Record], type_token: str, reference: object) -> Record | None:
+    return next((r for r in records if r.type == type_token and refers_to(reference, r)), None)
+
+
+def require_api(call: Call, service: str) -> None:
+    enabled = {record.inputs.get("service") for record in call.alive(SERVICE)}
+    require(f"{service}.googleapis.com" in enabled, f"{service}.googleapis.com is not enabled in the project")
+
+
+def require_labels(labels: Properties) -> None:
+    for key, value in labels.items():
+        require(re.fullmatch(r"[a-z][-\w]{0,62}=[-\w]{0,63}", f"{key}={value}"), f"Invalid label {key!r}")
+        require(f"{key}{value}".islower(), f"Invalid label {key!r}")
