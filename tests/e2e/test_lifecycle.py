@@ -101,8 +101,10 @@ def test_in_somebody_elses_cluster(sandbox):
     # The program exports nothing, as after a first `up` that failed.
     code = "import typer; from gpu_platform.cli.doctor import doctor; typer.run(doctor)"
     command = [sys.executable, "-c", code, "--stack", "test"]
-    report = subprocess.check_output(command, cwd=sandbox.project_folder, env=sandbox.environment, text=True)
-    assert report.endswith("No findings.\n")
+    report = subprocess.run(
+        command, cwd=sandbox.project_folder, env=sandbox.environment, capture_output=True, text=True
+    )
+    assert report.stdout.endswith("No findings.\n"), report.stdout + report.stderr
 
     kube.create("configmaps", HELD)
     blocker = stops_on(sandbox.destroy(), "stuck-finalizer")

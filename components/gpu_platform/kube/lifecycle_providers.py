@@ -20,7 +20,7 @@ from pulumi.dynamic import (
     ResourceProvider,
     UpdateResult,
 )
-from pulumi.runtime.rpc import UNKNOWN
+from pulumi.output import Unknown
 
 from gpu_platform.diagnosis.finding import Finding, FindingError
 from gpu_platform.kube.lifecycle_report import forgets_unreachable, say
@@ -40,6 +40,10 @@ def _without_traceback() -> Iterator[None]:
 
 def _refused(news: Props, error: FindingError) -> CheckResult:
     return CheckResult(news, [CheckFailure("", f"\n{error}\n")])
+
+
+def _has_unknowns(props: Props) -> bool:
+    return any(isinstance(value, Unknown) for value in props.values())
 
 
 def _changed(olds: Props, news: Props, *keys: str) -> list[str]:
@@ -103,7 +107,7 @@ class ClusterGateProvider(_ClusterBoundProvider):
     def check(self, olds: Props, news: Props) -> CheckResult:
         """Adds `foundId`, the cluster that the kubeconfig leads to today, for `diff` to judge."""
         preview = news.pop("preview", False)
-        if UNKNOWN in (news["kubeconfig"], news.get("cloudClusterId")) or (news["owned"] and not olds):
+        if _has_unknowns(news) or (news["owned"] and not olds):
             return CheckResult(news, [])
         from gpu_platform.kube import lifecycle_cluster as cluster
 
@@ -148,7 +152,7 @@ class NamespaceGuardProvider(_ClusterBoundProvider):
     inputs = ("kubeconfig", "clusterId", "namespace", "owner", "waitUntilGone")
 
     def check(self, olds: Props, news: Props) -> CheckResult:
-        if UNKNOWN in (news["kubeconfig"], news["clusterId"]):
+        if _has_unknowns(news):
             return CheckResult(news, [])
         from gpu_platform.kube.lifecycle_namespace import require_usable
 

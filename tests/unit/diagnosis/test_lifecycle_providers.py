@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from pulumi.dynamic.dynamic import serialize_provider
-from pulumi.runtime.rpc import UNKNOWN
+from pulumi.output import UNKNOWN
 
 from gpu_platform.diagnosis.finding import parse_findings
 from gpu_platform.kube import lifecycle_providers as providers
@@ -51,3 +51,9 @@ def test_a_missing_login_command_fails_the_check():
     (failure,) = providers.LoginCheckProvider().check({}, {"commands": commands}).failures
     (finding,) = parse_findings(failure.reason)
     assert (finding.object, finding.remedy) == ("Command no-such-login-command", "Install it.")
+
+
+def test_nothing_is_dialled_while_the_cluster_is_unknown():
+    guard = {"kubeconfig": "not one", "clusterId": UNKNOWN, "namespace": "app", "owner": "me"}
+    assert providers.NamespaceGuardProvider().check({}, guard).failures == []
+    assert providers.ClusterGateProvider().check(THEIRS, THEIRS | {"kubeconfig": UNKNOWN}).failures == []

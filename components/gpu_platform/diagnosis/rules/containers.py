@@ -154,8 +154,8 @@ def _pull_secret_remedy(snapshot: Snapshot, pod: KubeObject, image: str) -> str:
         advice = "The pod names no pull secret. Check the image's name, or add one under imagePullSecrets:"
     elif image.startswith("nvcr.io/"):
         return (
-            f"NGC refuses the key in the pull secret {secrets}, or that secret is missing. Set a key that may "
-            "read this image:\npulumi config set --secret gpu-platform:ngcApiKey\npulumi up"
+            f"NGC refuses the key in the pull secret {secrets}, or that secret is missing. Set a key that "
+            "may read this image:\npulumi config set --secret gpu-platform:ngcApiKey\npulumi up"
         )
     else:
         advice = f"Check that the pull secret {secrets} exists and holds a valid login for this registry:"
