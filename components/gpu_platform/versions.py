@@ -21,7 +21,7 @@ TAO = ChartPin("tao-api", "5.5.0", "https://helm.ngc.nvidia.com/nvidia/tao")
 TAO_6_CHART_NAME = "tao-toolkit-api"
 CLUSTER_AUTOSCALER = ChartPin("cluster-autoscaler", "9.59.0", "https://kubernetes.github.io/autoscaler")
 # The autoscaler must match the cluster's minor version.
-CLUSTER_AUTOSCALER_TAGS = {"1.33": "v1.33.0", "1.34": "v1.34.0", "1.35": "v1.35.2", "1.36": "v1.36.1"}
+CLUSTER_AUTOSCALER_TAGS = {"1.33": "v1.33.6", "1.34": "v1.34.5", "1.35": "v1.35.2", "1.36": "v1.36.1"}
 NFS_DRIVER = ChartPin("csi-driver-nfs", "4.13.4", "https://kubernetes-csi.github.io/csi-driver-nfs")
 
 # Written in full, since CRI-O refuses short names.
