@@ -17,6 +17,7 @@ from gpu_platform.core.fields import (
     Identifier,
     LowerText,
     Many,
+    NewNamespace,
     OrOutput,
     matching,
 )
@@ -57,17 +58,23 @@ _NEVER_PUBLIC = (".example.com", ".example.org", ".example.net", ".example", ".i
 class IngressSettings(ChartSettings):
     host: OrOutput[Hostname] = Field(description="The host name that clients use.")
     allowed_cidrs: Many[Cidr] = Field(default=(), description="Who may connect. Default: the cluster's.")
-    internal: Flag = Field(default=False, description="A load balancer that only the cluster's network reaches.")
+    internal: Flag = Field(
+        default=False, description="A load balancer that only the cluster's network reaches."
+    )
     dns_zone: OrOutput[Identifier] | None = Field(
         default=None, description="A zone in the cloud's DNS, for the host's record and for DNS-01."
     )
     tls: Tls = Field(default_factory=Tls, description="Where certificates come from.")
     install: Flag = Field(default=True, description="False uses the Traefik that the cluster already runs.")
-    class_name: DnsLabel = Field(default="traefik", description="The IngressClass: ours, or that of your Traefik.")
+    class_name: DnsLabel = Field(
+        default="traefik", description="The IngressClass: ours, or that of your Traefik."
+    )
     address: OrOutput[Address] | None = Field(
         default=None, description="Your Traefik's address, if it does not publish it on Ingress objects."
     )
-    namespace: DnsLabel = Field(default="traefik", description="The namespace that it creates for Traefik.")
+    namespace: NewNamespace = Field(
+        default="traefik", description="The namespace that it creates for Traefik."
+    )
     cert_manager: CertManagerSettings = Field(
         default_factory=CertManagerSettings, description="cert-manager's chart. The other chart is Traefik."
     )

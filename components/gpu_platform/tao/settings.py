@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from pydantic import Field
 from gpu_platform import versions
 from gpu_platform.cluster.plan import ClusterPlan
 from gpu_platform.core.chart_settings import ChartSettings, is_local_chart
-from gpu_platform.core.fields import Count, DnsLabel, Image
+from gpu_platform.core.fields import Count, Flag, Image, NewNamespace
 from gpu_platform.core.problems import Problem, shown
 from gpu_platform.ingress.guarded_values import refuse_values
 from gpu_platform.ingress.settings import IngressSettings
@@ -20,6 +21,7 @@ from gpu_platform.tao.keys import key_problem
 
 CONFIRMED_KEYS_OF_6 = ("backend", "ngc_api_key", "ptmApiKey", "ptmPull")
 
+_NGC_SERVERS = ("https://helm.ngc.nvidia.com/", "oci://nvcr.io/")
 _GUARDED = {
     **dict.fromkeys(
         ("ngcApiKey", "ngc_api_key", "ptmApiKey"),
@@ -34,15 +36,25 @@ _GUARDED = {
 
 
 class TaoSettings(ChartSettings):
-    namespace: DnsLabel = Field(default="tao", description="The namespace that it creates, and the URL's prefix.")
+    namespace: NewNamespace = Field(
+        default="tao", description="The namespace that it creates, and the URL's prefix."
+    )
     storage_gib: Count | None = Field(
-        default=None, ge=1, description="TAO 5.5's claim. Default: 900, or the shared storage's size if that is less."
+        default=None,
+        ge=1,
+        description="TAO 5.5's claim. Default: 900, or the shared storage's size if that is less.",
+    )
+    admin_secret: Flag | None = Field(
+        default=None,
+        description="Whether TAO 6 gets the secret `default/adminclustersecret` from this stack. "
+        "Default: only in a cluster that the stack creates.",
     )
     front_door_image: Image = Field(
         default=versions.FRONT_DOOR_IMAGE, description="The nginx that authenticates every request."
     )
     write_proof_image: Image = Field(
-        default=versions.WRITE_PROOF_IMAGE, description="The Job that tries the shared storage. Needs a shell."
+        default=versions.WRITE_PROOF_IMAGE,
+        description="The Job that tries the shared storage. Needs a shell.",
     )
 
     @cached_property
@@ -68,21 +80,27 @@ class TaoSettings(ChartSettings):
         """The newest last."""
         return ("v1", "v2") if self.release_number >= (6, 25, 11) else ("v1",)
 
+    @property
+    def pin(self) -> versions.ChartPin:
+        name = versions.TAO_6_CHART_NAME if self.generation == 6 else versions.TAO.name
+        return replace(versions.TAO, name=name, version=self.chart_version or versions.TAO.version)
+
+    @property
+    def pulls_from_ngc(self) -> bool:
+        if self._local_chart is not None:
+            return False
+        source = self.chart if self.chart and "://" in self.chart else self.repository or self.pin.repository
+        return source.startswith(_NGC_SERVERS)
+
+    @property
+    def keys_of_local_chart(self) -> list[str] | None:
+        return sorted(self._local_chart.keys) if isinstance(self._local_chart, ChartContents) else None
+
     def problems_on(self, cluster: ClusterPlan, ingress: IngressSettings | None) -> Iterable[Problem]:
         yield from self._chart_problems()
         yield from self._value_problems()
         yield from job_problems(cluster, self.values.get("maxNumGpuPerNode"))
-        if self.generation == 6:
-            members = str(self.values.get("mongoDesiredReplicas"))
-            yield from database_problems(cluster, int(members) if members.isdecimal() else 3)
-            if self.storage_gib:
-                yield Problem("storageGib", "TAO 6 keeps its data in object storage", "Remove it")
-        elif not cluster.has_shared_storage:
-            key = "sharedStorage" if cluster.owned else "sharedStorageClass"
-            yield Problem("", "TAO 5.5 needs ReadWriteMany storage", f"Set cluster.{key}")
-        if self.namespace == "default" or self.namespace.startswith("kube-"):
-            cause = "TAO's chart gives the namespace's default account rights over the whole cluster"
-            yield Problem("namespace", cause, "Give TAO a namespace of its own, such as tao")
+        yield from self._problems_of_6(cluster) if self.generation == 6 else self._problems_of_5(cluster)
         if (
             ingress
             and not ingress.internal
@@ -127,6 +145,28 @@ class TaoSettings(ChartSettings):
             yield Problem("version", f"TAO {self.chart_version} is not supported", "Use 5.5.0 or 6.x")
         elif chart and self.generation == 6 and (problem := missing_keys_problem(chart.keys)):
             yield problem
+
+    def _problems_of_5(self, cluster: ClusterPlan) -> Iterable[Problem]:
+        if not cluster.has_shared_storage:
+            key = "sharedStorage" if cluster.owned else "sharedStorageClass"
+            yield Problem("", "TAO 5.5 needs ReadWriteMany storage", f"Set cluster.{key}")
+        if self.admin_secret is not None:
+            yield Problem(
+                "adminSecret", "TAO 5.5 finds its key without touching another's secret", "Remove it"
+            )
+
+    def _problems_of_6(self, cluster: ClusterPlan) -> Iterable[Problem]:
+        members = str(self.values.get("mongoDesiredReplicas"))
+        yield from database_problems(cluster, int(members) if members.isdecimal() else 3)
+        if self.storage_gib:
+            yield Problem("storageGib", "TAO 6 keeps its data in object storage", "Remove it")
+        if self.admin_secret is None and not cluster.owned:
+            yield Problem(
+                "adminSecret",
+                "TAO 6 reads its key from default/adminclustersecret, which this cluster may have already",
+                "Set it to true to have that secret created, or to false to use the one that is there",
+                warning=True,
+            )
 
     def _value_problems(self) -> Iterable[Problem]:
         yield from refuse_values(self.values, _GUARDED)

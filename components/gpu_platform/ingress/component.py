@@ -1,0 +1,221 @@
+"""IngressWithCerts: Traefik, cert-manager, an issuer, a certificate for each host, and an address."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+from pydantic import Field
+
+from gpu_platform.cluster.component import GpuCluster
+from gpu_platform.cluster.contract import Dns01Access, DnsRequest
+from gpu_platform.core.component import Component
+from gpu_platform.core.naming import fit_name
+from gpu_platform.core.problems import ConfigError, Problem
+from gpu_platform.ingress import next_steps
+from gpu_platform.ingress.issuers import SERVICE_ACCOUNT, CertManagerObjects, install_cert_manager
+from gpu_platform.ingress.routes import NO_WAIT, Route, bind_certificate, declare_route
+from gpu_platform.ingress.settings import IngressSettings
+from gpu_platform.ingress.traefik import HAS_ADDRESS, first_address, install_traefik, waiting_for
+from gpu_platform.kube.namespace import create_namespace, named_after
+from gpu_platform.kube.scope import Scope
+
+
+class IngressWithCertsArgs(IngressSettings):
+    cluster: GpuCluster = Field(description="The cluster to install into.")
+
+    def problems(self) -> Iterable[Problem]:
+        return self.problems_on(self.cluster.plan)
+
+
+@dataclass(frozen=True)
+class _Site:
+    host: pulumi.Input[str]
+    secret: str
+    binding: k8s.networking.v1.Ingress
+    ready: list[pulumi.Resource] = field(default_factory=list)
+    """All that must exist before the host can be served."""
+
+
+class IngressWithCerts(Component):
+    """HTTPS for one host, and for any further Service or host through `expose`."""
+
+    address: pulumi.Output[str]
+    """The load balancer's IP address or host name."""
+    ca_certificate: pulumi.Output[str] | None
+    """The private CA as PEM, in mode selfSigned."""
+    certificates_namespace: pulumi.Output[str]
+    """Where a secret or an Issuer of your own belongs."""
+    ready: list[pulumi.Resource]
+    """Depend on these to run after the address and the certificate."""
+    next_steps: list[pulumi.Input[str]]
+
+    def __init__(
+        self,
+        name: str,
+        args: IngressWithCertsArgs | Mapping[str, Any],
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        self.settings = args = self._start("IngressWithCerts", name, IngressWithCertsArgs, args, opts)
+        self.cluster = args.cluster
+        self.host = pulumi.Output.from_input(args.host)
+        self.next_steps = []
+        self._scope = Scope(self, args.cluster)
+        self._challenge = args.challenge(args.cluster.plan)
+        self._routes: dict[str, tuple[pulumi.Input[str], str]] = {}
+
+        self._add_issuer()
+        site = self._bind("", args.host, args.tls.name)
+        self._add_controller(site)
+        self._sites = {args.host: self._complete("", site)}
+        self.ready = self._sites[args.host].ready
+        if self.ca_certificate is not None:
+            self.next_steps.append(next_steps.TRUST_CA)
+        self.register_outputs({"address": self.address, "caCertificate": self.ca_certificate})
+
+    def expose(
+        self,
+        name: str,
+        *,
+        service: pulumi.Input[str],
+        namespace: pulumi.Input[str],
+        port: int,
+        host: pulumi.Input[str] | None = None,
+        path: str = "/",
+        secret: str | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> pulumi.Output[str]:
+        """Publishes a Service over HTTPS behind the allow-list, and returns its URL. It adds no login.
+
+        Another `host` gets its own certificate and, with `dnsZone`, its own record.
+        """
+        given = {"service": service, "namespace": namespace, "port": port, "host": host, "path": path}
+        route, _ = Route.parse({"name": name, "secret": secret, **given}, f"expose({name!r})")
+        host = self.settings.host if route.host is None else route.host
+        if problems := list(self._route_problems(route, host)):
+            raise ConfigError(f"expose({name!r})", problems)
+        self._routes[route.name] = (host, route.path.rstrip("/"))
+        if host not in self._sites:
+            # By host where it is known, so that the order of calls never moves a certificate.
+            suffix = f"-{host if isinstance(host, str) else route.name}"
+            site = self._bind(suffix, host, route.secret or self.settings.tls.name)
+            self._sites[host] = self._complete(suffix, site)
+        plan, settings = self.cluster.plan, self.settings
+        ingress = declare_route(
+            self._scope.child(f"route-{route.name}"),
+            route,
+            host=host,
+            class_name=settings.class_name,
+            allow_list=settings.sources(plan)
+            if not settings.install and settings.is_restricted(plan)
+            else (),
+            opts=self._scope.options(*self._sites[host].ready).merge(opts or pulumi.ResourceOptions()),
+        )
+        return pulumi.Output.concat(named_after(ingress, "https://"), host, route.path.rstrip("/"))
+
+    def _route_problems(self, route: Route, host: pulumi.Input[str]) -> Iterable[Problem]:
+        if route.name in self._routes:
+            yield Problem("name", "This ingress already has a route of that name", "Choose another")
+        for other, place in self._routes.items():
+            if place == (host, route.path.rstrip("/")):
+                yield Problem(
+                    "path", f"The route {other} has this host and path", "Give another host or path"
+                )
+        if route.secret and self.settings.tls.mode != "secret":
+            yield Problem("secret", f"In mode {self.settings.tls.mode} certificates are issued", "Remove it")
+        elif route.secret and host in self._sites and self._sites[host].secret != route.secret:
+            yield Problem("secret", "This host already has another secret", "Remove it, or give another host")
+
+    def _add_issuer(self) -> None:
+        scope, settings, tls = self._scope, self.settings, self.settings.tls
+        dns01 = self._dns01_access()
+        self.cert_manager = (
+            install_cert_manager(scope, settings.cert_manager, dns01)
+            if settings.installs_cert_manager
+            else None
+        )
+        controller = [self.cert_manager] if self.cert_manager else []
+        # The namespace goes before cert-manager does: only that can release a pending challenge in it.
+        self.certificates_namespace = (
+            create_namespace(scope, "certificates", tls.namespace_name, after=controller)
+            if tls.creates_namespace
+            else pulumi.Output.from_input(tls.namespace_name)
+        )
+        self._objects = CertManagerObjects(scope, settings, self.certificates_namespace, controller)
+        self._issuer = None if tls.mode == "secret" else self._objects.issuer(dns01)
+        self.ca_certificate = self._issuer.ca_certificate if self._issuer else None
+
+    def _dns01_access(self) -> Dns01Access | None:
+        dns, zone = self.cluster.dns, self.settings.dns_zone
+        if self._challenge != "dns01" or dns is None or zone is None:
+            return None
+        request = DnsRequest(self._scope.child("dns01"), self, zone)
+        return dns.dns01(request, self.settings.cert_manager.namespace, SERVICE_ACCOUNT)
+
+    def _add_controller(self, first: _Site) -> None:
+        self._controller: list[pulumi.Resource] = []
+        if self.settings.install:
+            traefik = install_traefik(self._scope, self.cluster, self.settings)
+            self.address, self._controller = traefik.address, [traefik.gate]
+        elif self.settings.address is not None:
+            self.address = pulumi.Output.from_input(self.settings.address)
+        else:
+            self.address = first.binding.status.apply(first_address)
+
+    def _bind(self, suffix: str, host: pulumi.Input[str], own_secret: str | None) -> _Site:
+        settings = self.settings
+        # Fixed for the main host, so that an Output that is unknown in a preview replaces nothing.
+        name = fit_name(f"{self.component_name}{suffix}-tls", 63)
+        secret = own_secret if settings.tls.mode == "secret" and own_secret else name
+        reads_address = not settings.install and settings.address is None
+        ingress = bind_certificate(
+            self._scope,
+            f"tls{suffix}",
+            name=name,
+            namespace=self.certificates_namespace,
+            class_name=settings.class_name,
+            host=host,
+            secret=secret,
+            annotations=waiting_for(HAS_ADDRESS, settings.timeout) if reads_address else NO_WAIT,
+        )
+        return _Site(host, secret, ingress)
+
+    def _complete(self, suffix: str, site: _Site) -> _Site:
+        record = self._add_record(suffix, site.host)
+        certificate = self._add_certificate(suffix, site, record)
+        self._scope.explain(
+            self.settings.tls.namespace_name,
+            after=self._objects.controller,
+            until=[site.binding, *certificate],
+        )
+        return replace(site, ready=[*self._controller, site.binding, *certificate])
+
+    def _add_record(self, suffix: str, host: pulumi.Input[str]) -> list[pulumi.Resource]:
+        dns, zone = self.cluster.dns, self.settings.dns_zone
+        if dns is not None and zone is not None:
+            return [dns.record(DnsRequest(self._scope.child(f"dns{suffix}"), self, zone), host, self.address)]
+        awaits_http01 = self._challenge == "http01"
+        self.next_steps.append(
+            pulumi.Output.all(host, self.address).apply(
+                lambda both: next_steps.record_step(both[0], both[1], awaits_http01=awaits_http01)
+            )
+        )
+        return []
+
+    def _add_certificate(
+        self, suffix: str, site: _Site, record: list[pulumi.Resource]
+    ) -> list[pulumi.Resource]:
+        tls, host = self.settings.tls, pulumi.Output.from_input(site.host)
+        if self._issuer is None:
+            self.next_steps.append(host.apply(lambda known: next_steps.secret_step(known, site.secret, tls)))
+            return []
+        wait, after = True, []
+        if self._challenge == "http01":
+            wait, after = bool(record), [*self._controller, *record]
+        elif tls.mode == "issuer" and not tls.wait:
+            wait = False
+            self.next_steps.append(host.apply(lambda known: next_steps.issuer_step(known, tls)))
+        spec = {"dnsNames": [site.host]}
+        role = f"certificate{suffix}"
+        return [self._objects.certificate(role, site.secret, self._issuer, spec, wait=wait, after=after)]

@@ -1,0 +1,164 @@
+"""cert-manager, and the issuer of each TLS mode."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from gpu_platform import versions
+from gpu_platform.cluster.contract import Dns01Access
+from gpu_platform.ingress.settings import IngressSettings
+from gpu_platform.ingress.tls_settings import CertManagerSettings
+from gpu_platform.ingress.traefik import waiting_for
+from gpu_platform.kube.namespace import create_namespace
+from gpu_platform.kube.release import install_chart
+from gpu_platform.kube.scope import Scope
+
+SERVICE_ACCOUNT = "cert-manager"
+_LETS_ENCRYPT = "https://acme-v02.api.letsencrypt.org/directory"
+_LETS_ENCRYPT_STAGING = "https://acme-staging-v02.api.letsencrypt.org/directory"
+_TEN_YEARS = "87600h"
+
+
+def install_cert_manager(
+    scope: Scope, settings: CertManagerSettings, dns01: Dns01Access | None
+) -> k8s.helm.v3.Release:
+    values: dict[str, Any] = {
+        "crds": {"enabled": True},
+        # Some clusters forbid the default, kube-system.
+        "global": {"leaderElection": {"namespace": settings.namespace}},
+        "serviceAccount": {"name": SERVICE_ACCOUNT},
+    }
+    if dns01:
+        values["serviceAccount"]["annotations"] = dict(dns01.service_account_annotations)
+        values["podLabels"] = dict(dns01.pod_labels)
+    # A pod gets its cloud identity when it starts, and needs it until the last challenge is cleaned up.
+    identity = dns01.after if dns01 else ()
+    release = install_chart(
+        scope,
+        "cert-manager",
+        pin=versions.CERT_MANAGER,
+        settings=settings,
+        namespace=create_namespace(scope, "cert-manager", settings.namespace),
+        values=values,
+        after=identity,
+    )
+    scope.explain(settings.namespace, after=identity, until=[release])
+    return release
+
+
+@dataclass(frozen=True)
+class Issuer:
+    reference: Mapping[str, Any]
+    """A Certificate's `issuerRef`."""
+    resources: Sequence[pulumi.Resource] = ()
+    ca_certificate: pulumi.Output[str] | None = None
+
+
+@dataclass(frozen=True)
+class CertManagerObjects:
+    """Declares issuers and certificates in the certificates' namespace."""
+
+    scope: Scope
+    settings: IngressSettings
+    namespace: pulumi.Input[str]
+    controller: Sequence[pulumi.Resource]
+
+    def issuer(self, dns01: Dns01Access | None) -> Issuer:
+        tls = self.settings.tls
+        if tls.mode == "selfSigned":
+            return self._private_ca()
+        if tls.mode == "letsEncrypt":
+            return self._lets_encrypt(dns01)
+        return Issuer({"name": tls.name, "kind": tls.kind, "group": tls.group})
+
+    def certificate(
+        self,
+        role: str,
+        name: pulumi.Input[str],
+        issuer: Issuer,
+        spec: Mapping[str, Any],
+        *,
+        wait: bool = True,
+        after: Sequence[pulumi.Resource] = (),
+    ) -> pulumi.CustomResource:
+        """Its secret gets the same name."""
+        stop_gap = {"cert-manager.io/issue-temporary-certificate": "true"}
+        return k8s.apiextensions.CustomResource(
+            self.scope.child(role),
+            api_version="cert-manager.io/v1",
+            kind="Certificate",
+            metadata={
+                "name": name,
+                "namespace": self.namespace,
+                "annotations": self._until_ready() if wait else stop_gap,
+            },
+            spec={"secretName": name, "issuerRef": dict(issuer.reference), **spec},
+            opts=self.scope.options(*self.controller, *issuer.resources, *after),
+        )
+
+    def _private_ca(self) -> Issuer:
+        bootstrap = self._declare_issuer("bootstrap-issuer", "Issuer", "self-signed", {"selfSigned": {}})
+        authority = {
+            "isCA": True,
+            "commonName": "gpu-platform private CA",
+            "duration": _TEN_YEARS,
+            # A new key at renewal would void what clients have trusted.
+            "privateKey": {"algorithm": "ECDSA", "size": 256, "rotationPolicy": "Never"},
+        }
+        root = self.certificate("ca", "private-ca", bootstrap, authority)
+        spec = {"ca": {"secretName": "private-ca"}}
+        issuer = self._declare_issuer("issuer", "Issuer", "private-ca", spec, root)
+        return Issuer(issuer.reference, issuer.resources, self._read_ca_certificate(issuer))
+
+    def _read_ca_certificate(self, issuer: Issuer) -> pulumi.Output[str]:
+        """Pulumi stores all of a Secret that it reads. So it reads one whose key is good for no host."""
+        name = "private-ca-copy"
+        spec = {"commonName": "gpu-platform CA copy", "duration": _TEN_YEARS, "usages": ["digital signature"]}
+        carrier = self.certificate("ca-copy", name, issuer, spec)
+        # Unknown until the certificate exists, which keeps a preview from trying the patch.
+        source = {"gpu-platform/from": carrier.id}
+        secret = k8s.core.v1.SecretPatch(
+            self.scope.child("ca-copy"),
+            metadata={"name": name, "namespace": self.namespace, "annotations": source},
+            opts=self.scope.options(carrier),
+        )
+        return pulumi.Output.unsecret(
+            secret.data.apply(lambda data: base64.b64decode((data or {}).get("ca.crt", "")).decode())
+        )
+
+    def _lets_encrypt(self, dns01: Dns01Access | None) -> Issuer:
+        tls = self.settings.tls
+        name = "lets-encrypt-staging" if tls.staging else "lets-encrypt"
+        http01 = {"ingress": {"ingressClassName": self.settings.class_name, "serviceType": "ClusterIP"}}
+        acme = {
+            "server": _LETS_ENCRYPT_STAGING if tls.staging else _LETS_ENCRYPT,
+            "privateKeySecretRef": {"name": f"{name}-account"},
+            "solvers": [{"dns01": dict(dns01.solver)} if dns01 else {"http01": http01}],
+            **({"email": tls.email} if tls.email else {}),
+        }
+        # The names differ because only a changed issuerRef makes cert-manager issue anew.
+        # Only a ClusterIssuer may use the pod's cloud identity.
+        if dns01:
+            return self._declare_issuer("issuer", "ClusterIssuer", name, {"acme": acme}, *dns01.after)
+        return self._declare_issuer("issuer", "Issuer", name, {"acme": acme})
+
+    def _declare_issuer(
+        self, role: str, kind: str, name: str, spec: Mapping[str, Any], *after: pulumi.Resource
+    ) -> Issuer:
+        place = {"namespace": self.namespace} if kind == "Issuer" else {}
+        issuer = k8s.apiextensions.CustomResource(
+            self.scope.child(role),
+            api_version="cert-manager.io/v1",
+            kind=kind,
+            metadata={"name": name, **place, "annotations": self._until_ready()},
+            spec=dict(spec),
+            opts=self.scope.options(*self.controller, *after),
+        )
+        return Issuer({"name": name, "kind": kind, "group": "cert-manager.io"}, [issuer])
+
+    def _until_ready(self) -> dict[str, str]:
+        return waiting_for("condition=Ready", self.settings.cert_manager.timeout or self.settings.timeout)

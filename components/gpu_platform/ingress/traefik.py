@@ -1,0 +1,104 @@
+"""Traefik, and the address of its load balancer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from gpu_platform import versions
+from gpu_platform.cluster.component import GpuCluster
+from gpu_platform.cluster.contract import LoadBalancer, LoadBalancerRequest
+from gpu_platform.ingress.settings import IngressSettings
+from gpu_platform.kube.namespace import create_namespace
+from gpu_platform.kube.release import DEFAULT_TIMEOUT_SECONDS, install_chart
+from gpu_platform.kube.scope import Scope
+
+HAS_ADDRESS = "jsonpath={.status.loadBalancer.ingress[0]}"
+# Traefik's limit covers a whole request, body included, and is 60 s by default.
+_LONGEST_UPLOAD = "21600s"
+
+
+@dataclass(frozen=True)
+class Controller:
+    address: pulumi.Output[str]
+    gate: pulumi.Resource
+
+
+def install_traefik(scope: Scope, cluster: GpuCluster, settings: IngressSettings) -> Controller:
+    sources = settings.sources(cluster.plan)
+    balancer = cluster.load_balancer(
+        LoadBalancerRequest(scope.child("load-balancer"), scope.component, settings.internal, sources)
+    )
+    namespace = create_namespace(scope, "traefik", settings.namespace)
+    release = install_chart(
+        scope,
+        "traefik",
+        pin=versions.TRAEFIK,
+        settings=settings,
+        namespace=namespace,
+        values=_values(settings, sources, balancer),
+        after=balancer.after,
+    )
+    gate = k8s.core.v1.ServicePatch(
+        scope.child("address"),
+        metadata={
+            "name": _service_name(settings),
+            "namespace": namespace,
+            "annotations": {
+                **waiting_for(HAS_ADDRESS, settings.timeout),
+                # Unknown while the release changes, so the address is read again, and never too early.
+                "gpu-platform/revision": release.status.apply(lambda status: str(status.revision)),
+            },
+        },
+        opts=scope.options(release),
+    )
+    scope.explain(settings.namespace, after=balancer.after, until=[gate])
+    return Controller(gate.status.apply(first_address), gate)
+
+
+def waiting_for(condition: str, timeout: int | None) -> dict[str, str]:
+    seconds = timeout or DEFAULT_TIMEOUT_SECONDS
+    return {"pulumi.com/waitFor": condition, "pulumi.com/timeoutSeconds": str(seconds)}
+
+
+def first_address(status: Any) -> str:
+    """Of a Service or an Ingress. Empty in a preview of one that has none yet."""
+    found = status and status.load_balancer and status.load_balancer.ingress
+    return (found[0].hostname or found[0].ip or "") if found else ""
+
+
+def _service_name(settings: IngressSettings) -> str:
+    """Not every cloud can turn a load balancer from public to internal, so each has its own Service."""
+    return "traefik-internal" if settings.internal else "traefik"
+
+
+def _values(settings: IngressSettings, sources: tuple[str, ...], balancer: LoadBalancer) -> dict[str, Any]:
+    service = _service_name(settings)
+    allow_list = {"loadBalancerSourceRanges": list(sources)} if sources else {}
+    redirect = {"entryPoint": {"to": "websecure", "scheme": "https", "permanent": True}}
+    return {
+        "fullnameOverride": "traefik",
+        "global": {"checkNewVersion": False},
+        "deployment": {"replicas": 2},
+        "podDisruptionBudget": {"enabled": True, "maxUnavailable": 1},
+        # Traefik ignores other controllers' auth annotations, so it must serve only what names its class.
+        "ingressClass": {"name": settings.class_name, "isDefaultClass": False},
+        "providers": {
+            "kubernetesIngress": {
+                "ingressClass": settings.class_name,
+                "publishedService": {"pathOverride": f"{settings.namespace}/{service}"},
+            }
+        },
+        # A host without a certificate gets no handshake, in place of Traefik's built-in certificate.
+        "tlsOptions": {"default": {"sniStrict": True, "minVersion": "VersionTLS12"}},
+        "ports": {
+            "web": {"allowACMEByPass": True, "http": {"redirections": redirect}},
+            "websecure": {"transport": {"respondingTimeouts": {"readTimeout": _LONGEST_UPLOAD}}},
+        },
+        "service": {
+            "nameOverride": service,
+            "annotations": dict(balancer.annotations),
+            "spec": {**balancer.spec, "type": "LoadBalancer", **allow_list},
+        },
+    }

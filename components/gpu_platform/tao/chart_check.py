@@ -1,0 +1,75 @@
+"""Checks our values against TAO 6's chart, which is not public, as each preview or update starts.
+
+A dynamic resource, so that tests on mocks download nothing. State refers to the provider by module and
+name: never move or rename it.
+"""
+
+from typing import Any
+
+import pulumi
+from pulumi.dynamic import (
+    CheckFailure,
+    CheckResult,
+    CreateResult,
+    DiffResult,
+    Resource,
+    ResourceProvider,
+    UpdateResult,
+)
+from pulumi.runtime.rpc import UNKNOWN
+
+from gpu_platform.kube.chart_source import ChartSource
+from gpu_platform.kube.pull_secret import NGC_USER
+from gpu_platform.tao.chart_contents import ChartContents, UnreadableChartError
+from gpu_platform.tao.settings import missing_keys_problem
+
+Props = dict[str, Any]
+
+
+class ChartCheckProvider(ResourceProvider):
+    serialize_as_secret_always = False
+
+    def check(self, _olds: Props, news: Props) -> CheckResult:
+        import httpx
+
+        from gpu_platform.tao.chart_download import download_chart
+
+        # The key is needed for the download alone, and stays out of this resource's state.
+        checked = {name: value for name, value in news.items() if name != "password"}
+        if (password := news.get("password")) == UNKNOWN:
+            return CheckResult(checked | {"chartKeys": UNKNOWN}, [])
+        login = (NGC_USER, password) if password else None
+        try:
+            with httpx.Client(timeout=60) as client:
+                archive = download_chart(
+                    client, news["chart"], news["version"], news.get("repository"), login
+                )
+            keys = ChartContents.of_archive(archive).keys
+        except UnreadableChartError as error:
+            remedy = "Check chart, version and the NGC key, or fetch the chart and give its path"
+            return CheckResult(checked, [CheckFailure("", f"Cannot read TAO's chart: {error}. {remedy}.")])
+        problem = missing_keys_problem(keys)
+        failures = [CheckFailure("", str(problem))] if problem else []
+        return CheckResult(checked | {"chartKeys": sorted(keys)}, failures)
+
+    def diff(self, _id: str, olds: Props, news: Props) -> DiffResult:
+        return DiffResult(changes=olds.get("chartKeys") != news["chartKeys"])
+
+    def create(self, props: Props) -> CreateResult:
+        return CreateResult("chart", {"chartKeys": props["chartKeys"]})
+
+    def update(self, _id: str, _olds: Props, news: Props) -> UpdateResult:
+        return UpdateResult({"chartKeys": news["chartKeys"]})
+
+
+class ChartCheck(Resource, module="gpu-platform", name="TaoChartCheck"):
+    def __init__(
+        self, name: str, source: ChartSource, password: pulumi.Input[str] | None, opts: pulumi.ResourceOptions
+    ) -> None:
+        inputs = {"chart": source.chart, "version": source.version, "repository": source.repository}
+        super().__init__(ChartCheckProvider(), name, inputs | {"password": password, "chartKeys": None}, opts)
+
+    @property
+    def chart_keys(self) -> pulumi.Output[list[str]]:
+        keys: pulumi.Output[list[str]] = vars(self)["chartKeys"]
+        return keys

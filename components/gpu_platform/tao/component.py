@@ -1,0 +1,184 @@
+"""TaoToolkitApi: NVIDIA's TAO API, after proof of its GPUs and storage, behind an authenticating front door."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import pulumi
+from pydantic import Field
+
+from gpu_platform.cluster.component import GpuCluster
+from gpu_platform.core.component import Component
+from gpu_platform.core.fields import OrOutput, Text
+from gpu_platform.core.problems import ConfigError, Problem
+from gpu_platform.gpu_operator.component import GpuOperator
+from gpu_platform.ingress.component import IngressWithCerts
+from gpu_platform.kube.chart_source import locate_chart
+from gpu_platform.kube.namespace import create_namespace, named_after
+from gpu_platform.kube.pull_secret import NGC_USER, ngc_pull_secret
+from gpu_platform.kube.release import install_chart
+from gpu_platform.kube.scope import Scope
+from gpu_platform.tao import front_door
+from gpu_platform.tao.chart_check import ChartCheck
+from gpu_platform.tao.filter_command import filter_command
+from gpu_platform.tao.keys import key_problem
+from gpu_platform.tao.names import RELEASE
+from gpu_platform.tao.nginx_config import PORT
+from gpu_platform.tao.settings import TaoSettings
+from gpu_platform.tao.values import values_of_5, values_of_6
+from gpu_platform.tao.write_proof import prove_storage
+
+# TAO's API image is many gigabytes.
+_INSTALL_TIMEOUT_SECONDS = 1800
+
+
+class TaoToolkitApiArgs(TaoSettings):
+    cluster: GpuCluster = Field(description="The cluster to install into.")
+    gpu_operator: GpuOperator = Field(description="That cluster's GPU Operator, whose proof TAO waits for.")
+    ingress: IngressWithCerts | None = Field(
+        default=None, description="Publishes the API. Without it, only the cluster's pods reach it."
+    )
+    ngc_api_key: OrOutput[Text] | None = Field(
+        default=None, repr=False, description="A legacy NGC key for TAO 5.5, a personal one for TAO 6."
+    )
+    ngc_legacy_api_key: OrOutput[Text] | None = Field(
+        default=None,
+        repr=False,
+        description="TAO 6 fetches pretrained models with it. TAO 5.5 prefers it to `ngcApiKey`.",
+    )
+
+    def problems(self) -> Iterable[Problem]:
+        for path, part in (("gpuOperator", self.gpu_operator), ("ingress", self.ingress)):
+            if part and part.cluster is not self.cluster:
+                cause = f"It belongs to the cluster {part.cluster.component_name!r}"
+                yield Problem(path, cause, f"Pass that of {self.cluster.component_name!r}")
+        yield from self.problems_on(self.cluster.plan, self.ingress.settings if self.ingress else None)
+        yield from self.key_problems(self.ngc_api_key, self.ngc_legacy_api_key)
+
+
+class TaoToolkitApi(Component):
+    """One for each cluster, since the chart has cluster-wide objects of fixed names."""
+
+    url: pulumi.Output[str]
+    """The API's base URL: the public one, or without an ingress the one inside the cluster."""
+    namespace: pulumi.Output[str]
+    next_steps: list[pulumi.Input[str]]
+
+    def __init__(
+        self,
+        name: str,
+        args: TaoToolkitApiArgs | Mapping[str, Any],
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        self._args = args = self._start("TaoToolkitApi", name, TaoToolkitApiArgs, args, opts)
+        self._scope = scope = Scope(self, args.cluster)
+        self.namespace = create_namespace(scope, "tao", args.namespace, pod_security="privileged")
+        key, *other_keys = self._checked_keys()
+        # Other servers than NGC's have no business with the key.
+        self._chart_password = key if args.pulls_from_ngc else None
+        if args.generation == 5:
+            values, needs = self._prepare_5(key)
+        else:
+            values, needs = self._prepare_6(key, other_keys[0] if other_keys else None)
+        needs += front_door.fence_namespace(scope, args, self.namespace)
+        needs += [*args.gpu_operator.ready, *(args.ingress.ready if args.ingress else ())]
+        self.release = install_chart(
+            scope,
+            RELEASE,
+            pin=args.pin,
+            settings=args,
+            namespace=self.namespace,
+            values=values,
+            default_timeout=_INSTALL_TIMEOUT_SECONDS,
+            login=None if self._chart_password is None else (NGC_USER, self._chart_password),
+            postrender=self._filter,
+            after=needs,
+        )
+        door = front_door.create_front_door(scope, args, self.namespace, self.release)
+        scope.explain(args.namespace, after=needs, until=door)
+        self.url = pulumi.Output.concat(self._publish(door), f"/{args.namespace}/api/{args.api_versions[-1]}")
+        self.next_steps = self._describe_next_steps()
+        self.register_outputs({"url": self.url, "namespace": self.namespace})
+
+    def _check_environment(self, args: TaoToolkitApiArgs) -> None:
+        self._filter = filter_command()
+
+    def _checked_keys(self) -> list[pulumi.Output[str]]:
+        """A key that is an Output could not be checked with the other arguments."""
+        args = self._args
+        given = {"ngcApiKey": args.ngc_api_key, "ngcLegacyApiKey": args.ngc_legacy_api_key}
+
+        def checked(path: str, personal: bool) -> pulumi.Output[str]:
+            def check(value: str | None) -> str:
+                key = (value or "").strip()
+                if problem := key_problem(path, key, personal=personal, generation=args.generation):
+                    raise ConfigError(f"TaoToolkitApi {self.component_name!r}", [problem])
+                return key
+
+            return pulumi.Output.secret(given[path]).apply(check)
+
+        wanted = args.wanted_keys(has_legacy=args.ngc_legacy_api_key is not None)
+        return [checked(path, personal) for path, personal in wanted.items()]
+
+    def _prepare_5(self, key: pulumi.Output[str]) -> tuple[dict[str, Any], list[pulumi.Resource]]:
+        scope, args, owned = self._scope, self._args, self._args.cluster.owned
+        # The server looks in `default` for adminclustersecret, and at last for its pull secret's name.
+        # An existing cluster may have the usual names already, so there we take one that is ours alone.
+        pull_secret = "imagepullsecret" if owned else f"gpu-platform-{args.namespace}-ngc"
+        secrets: dict[str, tuple[str, pulumi.Input[str]]] = {
+            "tao-pull-secret": (pull_secret, self.namespace),
+            "tao-cron-secret": ("bcpclustersecret", self.namespace),
+            "tao-admin-secret": ("adminclustersecret" if owned else pull_secret, "default"),
+        }
+        needs: list[pulumi.Resource] = [
+            ngc_pull_secret(scope, role, name=name, namespace=namespace, key=key)
+            for role, (name, namespace) in secrets.items()
+        ]
+        needs.append(prove_storage(scope, args.cluster, args, self.namespace))
+        return values_of_5(args.cluster, args, pull_secret), needs
+
+    def _prepare_6(
+        self, key: pulumi.Output[str], legacy_key: pulumi.Output[str] | None
+    ) -> tuple[dict[str, Any], list[pulumi.Resource]]:
+        """This chart makes its own pull secret."""
+        scope, args = self._scope, self._args
+        needs: list[pulumi.Resource] = []
+        if args.cluster.owned if args.admin_secret is None else args.admin_secret:
+            needs.append(
+                ngc_pull_secret(
+                    scope, "tao-admin-secret", name="adminclustersecret", namespace="default", key=key
+                )
+            )
+        keys_of_chart: pulumi.Input[Collection[str]] | None = args.keys_of_local_chart
+        if keys_of_chart is None:
+            source = locate_chart(args, args.pin)
+            password = None if source.mirrored else self._chart_password
+            check = ChartCheck(
+                scope.child("tao-chart"), source, password, pulumi.ResourceOptions(parent=self)
+            )
+            keys_of_chart = check.chart_keys
+            needs.append(check)
+        return values_of_6(args.cluster, args, keys_of_chart, key, legacy_key), needs
+
+    def _publish(self, door: list[pulumi.Resource]) -> pulumi.Output[str]:
+        if self._args.ingress is None:
+            inside = f"http://{front_door.NAME}.{self._args.namespace}.svc.cluster.local:{PORT}"
+            return named_after(door[-1], inside)
+        # The whole host, since the API's documentation pages load their schema from its root.
+        return self._args.ingress.expose(
+            "tao",
+            service=front_door.NAME,
+            namespace=self.namespace,
+            port=PORT,
+            opts=pulumi.ResourceOptions(parent=self, depends_on=door),
+        )
+
+    def _describe_next_steps(self) -> list[pulumi.Input[str]]:
+        args = self._args
+        fields = "ngc_api_key" if args.generation == 5 else "ngc_key and ngc_org_name"
+        steps: list[pulumi.Input[str]] = [
+            pulumi.Output.concat(f"Log in to TAO: POST {fields} as JSON to ", self.url, "/login")
+        ]
+        if args.ingress is None:
+            forward = f"kubectl -n {args.namespace} port-forward service/{front_door.NAME} {PORT}"
+            steps.append(f"TAO has no ingress. Reach it from your computer: {forward}")
+        return steps

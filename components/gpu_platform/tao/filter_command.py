@@ -1,0 +1,28 @@
+"""How the Kubernetes provider, which has its own PATH, finds `manifest_filter`."""
+
+import os
+import shutil
+import sysconfig
+from pathlib import Path
+
+from gpu_platform.core.problems import ConfigError, Problem
+
+PROGRAM = "gpu-platform-tao-filter"
+
+
+def filter_command() -> str:
+    """The result lands in state, so it is the form that is most likely the same for colleagues."""
+    found = shutil.which(PROGRAM, path=sysconfig.get_path("scripts")) or shutil.which(PROGRAM)
+    if found is None:
+        cause = f"The program {PROGRAM}, which comes with gpu-platform, is not installed"
+        raise ConfigError(
+            "TAO", [Problem("", cause, "Install the package with pip or uv, not by PYTHONPATH")]
+        )
+    program, here = Path(found).parent.resolve() / Path(found).name, Path.cwd()
+    project = next((folder for folder in (here, *here.parents) if any(folder.glob("Pulumi.y*ml"))), None)
+    if project and program.is_relative_to(project):
+        # The provider runs in the program's folder.
+        return Path(os.path.relpath(program, here)).as_posix()
+    # Pulumi's `virtualenv` option puts one folder first on PATH, for the program alone.
+    inherited = os.environ.get("PATH", "").partition(os.pathsep)[2]
+    return PROGRAM if shutil.which(PROGRAM, path=inherited) else str(program)

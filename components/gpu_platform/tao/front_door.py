@@ -1,0 +1,120 @@
+"""The only way into TAO, which has no authentication of its own: an nginx that makes the auth call."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from gpu_platform.core.naming import digest
+from gpu_platform.kube.namespace import named_after
+from gpu_platform.kube.release import DEFAULT_TIMEOUT_SECONDS
+from gpu_platform.kube.scope import Scope
+from gpu_platform.tao.nginx_config import HEALTH_PATH, PORT, nginx_config
+from gpu_platform.tao.settings import TaoSettings
+
+NAME = "tao-front-door"
+_LABELS = {"app.kubernetes.io/name": NAME}
+_NGINX_USER = 101
+
+
+def fence_namespace(
+    scope: Scope, settings: TaoSettings, namespace: pulumi.Input[str]
+) -> list[pulumi.Resource]:
+    """Other namespaces reach the front door and nothing else."""
+    # TAO 6 may bundle ingress-nginx, whose webhook the API server must reach.
+    bundled = {"key": "app.kubernetes.io/name", "operator": "NotIn", "values": ["ingress-nginx"]}
+    fenced = {"matchExpressions": [bundled]} if settings.generation == 6 else {}
+    specs: dict[str, Any] = {
+        "tao-same-namespace": {"podSelector": fenced, "ingress": [{"from": [{"podSelector": {}}]}]},
+        NAME: {
+            "podSelector": {"matchLabels": _LABELS},
+            "ingress": [{"ports": [{"port": PORT, "protocol": "TCP"}]}],
+        },
+    }
+    return [
+        k8s.networking.v1.NetworkPolicy(
+            scope.child(name),
+            metadata={"name": name, "namespace": namespace},
+            spec=spec | {"policyTypes": ["Ingress"]},
+            opts=scope.options(),
+        )
+        for name, spec in specs.items()
+    ]
+
+
+def create_front_door(
+    scope: Scope, settings: TaoSettings, namespace: pulumi.Input[str], release: pulumi.Resource
+) -> list[pulumi.Resource]:
+    """After the release, since nginx looks up the API's Service as it starts."""
+    text = nginx_config(settings.namespace, settings.api_versions)
+    # A new text gets a new name, which makes the pods roll.
+    config_name = f"{NAME}-{digest(text)}"
+    config = k8s.core.v1.ConfigMap(
+        scope.child(NAME),
+        metadata={"name": config_name, "namespace": namespace},
+        data={"nginx.conf": text},
+        opts=scope.options(),
+    )
+    # The chart gives the namespace's default account every secret of the cluster.
+    account = k8s.core.v1.ServiceAccount(
+        scope.child(NAME),
+        metadata={"name": NAME, "namespace": namespace},
+        automount_service_account_token=False,
+        opts=scope.options(),
+    )
+    pod = _pod(settings.front_door_image, named_after(config, config_name))
+    timeout = {"pulumi.com/timeoutSeconds": str(settings.timeout or DEFAULT_TIMEOUT_SECONDS)}
+    deployment = k8s.apps.v1.Deployment(
+        scope.child(NAME),
+        metadata={"name": NAME, "namespace": namespace, "annotations": timeout},
+        spec={
+            "replicas": 2,
+            "selector": {"match_labels": _LABELS},
+            "template": {"metadata": {"labels": _LABELS}, "spec": pod},
+        },
+        opts=scope.options(account, release),
+    )
+    return [deployment, _service(scope, namespace, [deployment])]
+
+
+def _service(scope: Scope, namespace: pulumi.Input[str], after: Sequence[pulumi.Resource]) -> pulumi.Resource:
+    return k8s.core.v1.Service(
+        scope.child(NAME),
+        metadata={"name": NAME, "namespace": namespace, "annotations": {"pulumi.com/skipAwait": "true"}},
+        spec={"selector": _LABELS, "ports": [{"name": "http", "port": PORT, "target_port": PORT}]},
+        opts=scope.options(*after),
+    )
+
+
+def _pod(image: str, config_map: pulumi.Input[str]) -> Any:
+    probe = {"httpGet": {"path": HEALTH_PATH, "port": PORT}}
+    nginx = {
+        "name": "nginx",
+        "image": image,
+        "command": ["nginx", "-e", "stderr", "-c", "/etc/front-door/nginx.conf", "-g", "daemon off;"],
+        "ports": [{"name": "http", "containerPort": PORT}],
+        "readinessProbe": probe,
+        "livenessProbe": probe,
+        "resources": {"requests": {"cpu": "50m", "memory": "64Mi"}, "limits": {"memory": "256Mi"}},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+        "volumeMounts": [
+            {"name": "config", "mountPath": "/etc/front-door", "readOnly": True},
+            {"name": "tmp", "mountPath": "/tmp"},
+        ],
+    }
+    return {
+        "serviceAccountName": NAME,
+        "automountServiceAccountToken": False,
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": _NGINX_USER,
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "containers": [nginx],
+        "volumes": [{"name": "config", "configMap": {"name": config_map}}, {"name": "tmp", "emptyDir": {}}],
+    }

@@ -1,0 +1,101 @@
+"""Helm's post-renderer for TAO's chart: takes out every way in but the front door.
+
+No value of the chart does that. Helm runs this as the program `gpu-platform-tao-filter`.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any
+
+import yaml
+
+from gpu_platform.tao.names import API_PORT, API_SERVICE, RELEASE
+
+Object = dict[str, Any]
+
+# With INGRESSENABLED, TAO 6's jobs report to port 80 of a Service of this name.
+_CALLBACK_SERVICE = f"{RELEASE}-ingress-nginx-controller"
+_EXTERNAL_FIELDS = ("externalIPs", "externalTrafficPolicy", "loadBalancerSourceRanges", "loadBalancerClass")
+
+
+class UnsafeChartError(Exception):
+    pass
+
+
+def filter_manifests(rendered: str) -> str:
+    """What needs no change keeps its text, since two YAML parsers may not agree on what it means."""
+    parsed = [(text, yaml.safe_load(text)) for text in re.split(r"^---[ \t]*$", rendered, flags=re.MULTILINE)]
+    objects = [(text, item) for text, item in parsed if isinstance(item, dict)]
+    is_tao_6 = any(any(_settings(item, "INGRESSENABLED")) for _, item in objects)
+    kept = []
+    for text, item in objects:
+        if _is_unwanted(item):
+            continue
+        changed = _closed(deepcopy(item))
+        kept.append(text.strip("\n") if changed == item else json.dumps(changed, default=str))
+        if is_tao_6 and (item.get("kind"), _name(item)) == ("Service", API_SERVICE):
+            kept.append(json.dumps(_callback_service(item)))
+    return "".join(f"---\n{text}\n" for text in kept)
+
+
+def _name(item: Object) -> str:
+    return str((item.get("metadata") or {}).get("name"))
+
+
+def _is_unwanted(item: Object) -> bool:
+    kind, name = item.get("kind"), _name(item)
+    return kind == "Ingress" or "jupyterlab" in name or (kind, name) == ("Service", _CALLBACK_SERVICE)
+
+
+def _closed(item: Object) -> Object:
+    if item.get("kind") == "Service":
+        spec = item["spec"]
+        if spec.get("type") in ("NodePort", "LoadBalancer"):
+            spec["type"] = "ClusterIP"
+        for field in _EXTERNAL_FIELDS:
+            spec.pop(field, None)
+        for port in spec.get("ports") or ():
+            port.pop("nodePort", None)
+    # Otherwise TAO 6's auth endpoint ignores the headers that the front door sends, and refuses everyone.
+    for holder, key in _settings(item, "INGRESSENABLED"):
+        holder[key] = "true"
+    if any(str(holder[key]).lower() == "true" for holder, key in _settings(item, "AIRGAPPED_MODE")):
+        raise UnsafeChartError(
+            f"{_name(item)} sets AIRGAPPED_MODE, which turns TAO's authentication off. Remove that value."
+        )
+    return item
+
+
+def _settings(node: Any, variable: str) -> Iterator[tuple[Object, str]]:
+    """Where an environment variable gets its value: in a container's `env`, or in a ConfigMap."""
+    if isinstance(node, dict):
+        if node.get("name") == variable and "value" in node:
+            yield node, "value"
+        elif node.get("kind") == "ConfigMap" and variable in (node.get("data") or ()):
+            yield node["data"], variable
+    children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    for child in children:
+        yield from _settings(child, variable)
+
+
+def _callback_service(api: Object) -> Object:
+    place = {key: value for key, value in api["metadata"].items() if key == "namespace"}
+    return {
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": {"name": _CALLBACK_SERVICE, **place},
+        "spec": {"selector": api["spec"]["selector"], "ports": [{"port": 80, "targetPort": API_PORT}]},
+    }
+
+
+def main() -> None:
+    try:
+        sys.stdout.buffer.write(filter_manifests(sys.stdin.buffer.read().decode()).encode())
+    except UnsafeChartError as error:
+        sys.exit(str(error))
+    except yaml.YAMLError:
+        # The parser's message quotes the text, which may hold a key.
+        sys.exit("The chart rendered text that is not YAML. Check its values with `helm template`.")

@@ -1,0 +1,9 @@
+"""Names that TAO's server has built in."""
+
+RELEASE = "tao-api"
+API_SERVICE = f"{RELEASE}-service"
+API_PORT = 8000
+
+
+def api_host(namespace: str) -> str:
+    return f"{API_SERVICE}.{namespace}.svc.cluster.local"

@@ -1,0 +1,68 @@
+"""The Helm values of each generation of TAO."""
+
+from collections.abc import Collection
+from typing import Any
+
+import pulumi
+
+from gpu_platform import versions
+from gpu_platform.cluster.component import GpuCluster
+from gpu_platform.cluster.plan import ClusterPlan
+from gpu_platform.tao.capacity import gpus_per_job
+from gpu_platform.tao.names import API_PORT, api_host
+from gpu_platform.tao.settings import TaoSettings
+
+_CLAIM_GIB = 900
+
+
+def values_of_5(cluster: GpuCluster, settings: TaoSettings, pull_secret: str) -> dict[str, Any]:
+    values: dict[str, Any] = {
+        **_placement(cluster.plan, settings),
+        "imagePullSecret": pull_secret,
+        # Anything else installs a privileged JupyterLab without a password.
+        "ngcCollaterals": "",
+        "storageClassName": cluster.shared_storage_class,
+        "storageAccessMode": "ReadWriteMany",
+        "storageSize": f"{settings.storage_gib or _claim_gib(cluster.plan)}Gi",
+    }
+    if settings.chart_version == versions.TAO.version:
+        # The chart's published source names a nightly image.
+        repository, _, tag = versions.TAO_API_IMAGE.rpartition(":")
+        values["image"] = {"repository": repository, "tag": tag}
+    return values
+
+
+def values_of_6(
+    cluster: GpuCluster,
+    settings: TaoSettings,
+    keys_of_chart: pulumi.Input[Collection[str]],
+    key: pulumi.Output[str],
+    legacy_key: pulumi.Output[str] | None,
+) -> dict[str, Any]:
+    """The four documented values, and those others that the chart itself turns out to have."""
+    values: dict[str, Any] = {"backend": "local-k8s", "ngc_api_key": key, "ptmPull": legacy_key is not None}
+    if legacy_key is not None:
+        values["ptmApiKey"] = legacy_key
+    possible = {
+        **_placement(cluster.plan, settings),
+        "mongoStorageClass": cluster.block_storage_class,
+        "storageClassName": cluster.block_storage_class,
+    }
+    return values | {name: _if_known(name, value, keys_of_chart) for name, value in possible.items()}
+
+
+def _if_known(name: str, value: Any, keys_of_chart: pulumi.Input[Collection[str]]) -> pulumi.Output[Any]:
+    # Pulumi leaves out a value that is None.
+    return pulumi.Output.from_input(keys_of_chart).apply(lambda keys: value if name in (keys or ()) else None)
+
+
+def _placement(cluster: ClusterPlan, settings: TaoSettings) -> dict[str, Any]:
+    return {
+        # Jobs report here, so they depend on no load balancer, record or certificate.
+        "hostBaseUrl": f"http://{api_host(settings.namespace)}:{API_PORT}",
+        "maxNumGpuPerNode": gpus_per_job(cluster),
+    }
+
+
+def _claim_gib(cluster: ClusterPlan) -> int:
+    return min(_CLAIM_GIB, cluster.shared_storage.size_gib) if cluster.shared_storage else _CLAIM_GIB
