@@ -1,4 +1,4 @@
-"""TaoToolkitApi: NVIDIA's TAO API, after proof of its GPUs and storage, behind an authenticating front door."""
+"""TaoToolkitApi: NVIDIA's TAO API, after proof of its GPUs and storage, behind a front door."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any

@@ -44,7 +44,6 @@ def prove_storage(
         scope,
         "write-proof",
         namespace=namespace,
-        prefix="write-proof",
         pod={"containers": [container], "volumes": [volume]},
         timeout=settings.timeout or DEFAULT_TIMEOUT_SECONDS,
     )
