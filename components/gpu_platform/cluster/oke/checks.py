@@ -11,8 +11,9 @@ from gpu_platform.core.problems import Problem, shown, suggest, under
 
 # OCI allows ten free-form tags on a resource. A pool needs one for the autoscaler.
 MAX_TAGS = 9
-# A security list takes 200 ingress rules, and a policy 50 statements.
-MAX_ALLOWED_CIDRS = 190
+# A network security group takes 120 rules, of which a load balancer needs two per range.
+MAX_ALLOWED_CIDRS = 50
+# A policy takes 50 statements.
 MAX_ADMINS = 50
 _PREEMPTIBLE_SHAPES = ("VM.GPU2.", "VM.GPU3.")
 
@@ -44,8 +45,8 @@ def _id_problems(plan: ClusterPlan) -> Iterator[Problem | None]:
         yield ids.ocid_problem(f"admins[{index}]", admin, *ids.ADMIN_KINDS)
     for pool in plan.pools.values():
         yield ids.ocid_problem(f"{pool.path}.reservation", pool.settings.reservation, "capacityreservation")
-    if args.shared_storage:
-        yield ids.ocid_problem("sharedStorage.existingId", args.shared_storage.existing_id, "filesystem")
+    if plan.shared_storage:
+        yield ids.ocid_problem("sharedStorage.existingId", plan.shared_storage.existing_id, "filesystem")
 
 
 def _limit_problems(plan: ClusterPlan) -> Iterator[Problem]:
@@ -106,7 +107,7 @@ def _network_problems(plan: ClusterPlan) -> Iterator[Problem]:
 
 def _system_pool_problems(plan: ClusterPlan) -> Iterator[Problem]:
     machine = plan.system_machine_name
-    shape, _ = shapes.split_size(machine)
+    shape, size = shapes.split_size(machine)
     default = shapes.SYSTEM_MACHINES[0].name
     if catalog_of("oke").named(machine):
         return  # The shared checks refuse it.
@@ -116,6 +117,9 @@ def _system_pool_problems(plan: ClusterPlan) -> Iterator[Problem]:
     elif not shapes.is_shape(shape):
         remedy = f"Write one such as {default}, or {default}:4:32 for 4 OCPUs and 32 GiB"
         yield Problem("systemPool.machine", f"{shown(machine)} is not an OCI shape", remedy)
+    elif size and not size[0] <= size[1] <= 64 * size[0]:
+        cause = f"{size[0]} OCPUs cannot have {size[1]} GiB"
+        yield Problem("systemPool.machine", cause, "Give each OCPU 1 to 64 GiB")
 
 
 def _shape_problems(pool: Pool) -> Iterator[Problem]:
@@ -143,6 +147,6 @@ def _placement_problems(pool: Pool) -> Iterator[Problem]:
             yield Problem(f"zones[{index}]", cause, "Write one such as AD-1")
         elif number in numbers[:index] and zone not in zones[:index]:
             yield Problem(f"zones[{index}]", f"AD-{number} is listed twice", "List each once")
-    if pool.settings.reservation is not None and len(zones) != 1:
+    if pool.settings.reservation is not None and len(zones) > 1:
         cause = "A capacity reservation lies in one availability domain"
-        yield Problem("zones", cause, "Name that one, as in zones: [AD-1]")
+        yield Problem("zones", cause, "Remove zones: the pool follows its reservation")

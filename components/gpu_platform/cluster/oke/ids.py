@@ -39,6 +39,11 @@ def require_ocid(path: str, value: str, *kinds: str) -> str:
     return value
 
 
+def refusal(path: str, cause: str, remedy: str) -> ConfigError:
+    """For what only the tenancy can tell, so that it shows at preview and not in `check`."""
+    return ConfigError("The cluster", [Problem(path, cause, remedy)])
+
+
 def domain_number(name: str) -> int | None:
     """Of `2`, `AD-2`, `US-ASHBURN-AD-2` or `Uocm:US-ASHBURN-AD-2`."""
     match = re.fullmatch(r"(?:(?:(?:\w+:)?[-A-Z0-9]+-)?AD-)?([1-9])", name, flags=re.IGNORECASE)

@@ -1,0 +1,42 @@
+"""Declares an OKE cluster."""
+
+from functools import partial
+
+from gpu_platform.cluster.contract import BuildRequest, BuiltCluster, SharedFileSystem
+from gpu_platform.cluster.oke.control_plane import control_plane, kubeconfig, login_command
+from gpu_platform.cluster.oke.dns import OciDns
+from gpu_platform.cluster.oke.firewall import cluster_firewall
+from gpu_platform.cluster.oke.load_balancer import load_balancer
+from gpu_platform.cluster.oke.network import network_of
+from gpu_platform.cluster.oke.node_pools import NodePools
+from gpu_platform.cluster.oke.policies import Policies
+from gpu_platform.cluster.oke.tenancy import Tenancy
+
+
+def build(request: BuildRequest) -> BuiltCluster:
+    plan = request.plan
+    tenancy = Tenancy(request)
+    network = network_of(tenancy)
+    firewall = cluster_firewall(tenancy, network)
+    plane = control_plane(tenancy, network, firewall)
+    policies = Policies(tenancy, plane.cluster.id)
+    if plan.args.admins:
+        policies.for_admins(plan.args.admins)
+    pools = NodePools(tenancy, network, firewall, plane, policies)
+
+    shared: SharedFileSystem | None = None
+    if plan.shared_storage is not None:
+        from gpu_platform.cluster.oke.storage import shared_file_system
+
+        shared = shared_file_system(tenancy, network, firewall, plan.shared_storage)
+    return BuiltCluster(
+        kubeconfig=kubeconfig(tenancy, plane.cluster),
+        login_command=login_command(tenancy, plane.cluster),
+        cluster_id=plane.cluster.id,
+        system=[pools.system],
+        gpu_pools=pools.gpu,
+        block_storage="oci-bv",
+        shared_storage=shared,
+        load_balancer=partial(load_balancer, tenancy, network, firewall),
+        dns=OciDns(tenancy),
+    )

@@ -1,0 +1,49 @@
+"""The versions, images and shapes of the simulated region."""
+
+from gpu_platform.cluster.catalog import catalog_of
+from gpu_platform.simulation.model import Call, Properties
+from gpu_platform.simulation.oke.tenancy import domains_of
+
+VERSIONS = ("v1.33.10", "v1.34.2", "v1.34.10", "v1.35.2", "v1.36.0", "v1.36.1", "v1.36.4")
+_CPU_SHAPES = (
+    *("VM.Standard.E4.Flex", "VM.Standard.E5.Flex", "VM.Standard.E6.Flex"),
+    *("VM.Standard3.Flex", "VM.Standard.A1.Flex", "VM.Standard2.4"),
+)
+_NAMES = [
+    f"Oracle-Linux-{release}{kind}-{date}-0-OKE-{version[1:]}-{build}"
+    for version in VERSIONS
+    for release in ("8.10", "9.6")
+    for kind in ("", "-aarch64", "-Gen2-GPU")
+    for date, build in (("2026.08.14", 1699), ("2026.06.30", 1612))
+]
+IMAGES = {"ocid1.image.oc1.." + "".join(filter(str.isalnum, name)).lower(): name for name in _NAMES}
+
+
+def shapes_in(call: Call, domain: str) -> list[str]:
+    """The third domain has no GPUs."""
+    if domain not in domains_of(call):
+        return []
+    gpu_shapes = [] if domain.endswith("AD-3") else [machine.name for machine in catalog_of("oke").machines]
+    return [*_CPU_SHAPES, *gpu_shapes]
+
+
+def node_pool_options(call: Call) -> Properties:
+    sources = [{"imageId": key, "sourceName": name, "sourceType": "IMAGE"} for key, name in IMAGES.items()]
+    return {"kubernetesVersions": list(VERSIONS), "sources": sources}
+
+
+def shapes(call: Call) -> Properties:
+    return {"shapes": [{"name": name} for name in shapes_in(call, call.inputs["availabilityDomain"])]}
+
+
+def reservation(call: Call) -> Properties:
+    """Any reservation holds every GPU shape, in the second domain."""
+    configs = [
+        {"instanceShape": machine.name, "reservedCount": "4"} for machine in catalog_of("oke").machines
+    ]
+    return {
+        "id": call.inputs["capacityReservationId"],
+        "availabilityDomain": domains_of(call)[1],
+        "compartmentId": "ocid1.compartment.oc1..capacity",
+        "instanceReservationConfigs": configs,
+    }

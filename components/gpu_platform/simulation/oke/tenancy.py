@@ -1,0 +1,37 @@
+"""What the simulated tenancy has before anything is created, and the rules that all its resources share."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from gpu_platform.simulation.model import Call, CloudRefusalError, Properties, Record
+
+# Not the examples' region, so that an IAM write through the wrong provider fails.
+HOME_REGION = "us-phoenix-1"
+NETWORK_COMPARTMENT = "ocid1.compartment.oc1..network"
+
+
+def region_of(call: Call) -> str:
+    return str(call.provider.get("region", HOME_REGION))
+
+
+def domains_of(call: Call) -> list[str]:
+    label = region_of(call).upper().removesuffix("-1")
+    return [f"Uocm:{label}-AD-{number}" for number in (1, 2, 3)]
+
+
+def created(call: Call, kind: str, **outputs: Any) -> Properties:
+    tags = call.inputs.get("freeformTags") or {}
+    if len(tags) > 10 or any("." in key or " " in key for key in tags):
+        raise CloudRefusalError("400-InvalidParameter, Invalid tags")
+    return {"id": f"ocid1.{kind}.oc1.{region_of(call)}.{call.unique(24)}", **outputs}
+
+
+def find(records: Sequence[Record], resource_id: str) -> Record | None:
+    return next((record for record in records if record.id == resource_id), None)
+
+
+def refuse_while_used(record: Record, records: Sequence[Record]) -> None:
+    for other in records:
+        if other.id != record.id and record.id in json.dumps(other.inputs, default=str):
+            raise CloudRefusalError(f"409-Conflict, {record.id} is in use by {other.id}")
