@@ -18,7 +18,7 @@ from gpu_platform.sandbox.cluster.simulated import ClusterTraits, SimulatedClust
 from gpu_platform.sandbox.pace import Pace
 from gpu_platform.sandbox.processes import refusing_port
 from gpu_platform.simulation.model import NodeGroup
-from tests.support.waiting import eventually
+
 
 GPU_TAINT = {"key": "nvidia.com/gpu", "effect": "NoSchedule"}
 FAULTS = {
@@ -65,7 +65,7 @@ def workload(name, namespace, **limits):
     return body
 
 
-def break_things(cluster):
+def break_things(cluster, eventually):
     kube = cluster.client
     strict = {"pod-security.kubernetes.io/enforce": "restricted"}
     for name, labels in {"apps": {}, "small": {}, "going": {}, "strict": strict}.items():
@@ -92,10 +92,10 @@ def break_things(cluster):
     kube.create("apiservices", {"metadata": {"name": "v1.metrics.example.com"}, "spec": api})
 
 
-def test_it_names_each_fault_by_reading_and_its_commands_mend_them(cluster, monkeypatch):
+def test_it_names_each_fault_by_reading_and_its_commands_mend_them(cluster, monkeypatch, eventually):
     kubeconfig = cluster.plane.kubeconfig_path
     eventually(lambda: not findings_of(kubeconfig))
-    break_things(cluster)
+    break_things(cluster, eventually)
     eventually(lambda: findings_of(kubeconfig).keys() >= FAULTS)
 
     sent, send = [], httpx.Client.send

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from gpu_platform.diagnosis.finding import Finding
-from gpu_platform.sandbox.api import Sandbox
+
 from gpu_platform.sandbox.cluster.simulated import deployment
 from gpu_platform.sandbox.control_plane import DEPLOYER, ControlPlane
-from tests.support.waiting import eventually
+
 
 PROGRAM = """
 import pulumi
@@ -47,13 +47,13 @@ FORGET = "PULUMI_K8S_DELETE_UNREACHABLE"
 
 
 @pytest.fixture
-def sandbox(tmp_path):
+def sandbox(tmp_path, open_sandbox):
     (tmp_path / "Pulumi.yaml").write_text("name: edges\nruntime: python\n")
     (tmp_path / "Pulumi.test.yaml").write_text("config:\n  edges:cluster: {cloud: existing}\n")
     (tmp_path / "__main__.py").write_text(PROGRAM)
-    with Sandbox(tmp_path) as sandbox:
-        aim_at(sandbox, sandbox.cluster.plane)
-        yield sandbox
+    sandbox = open_sandbox(tmp_path)
+    aim_at(sandbox, sandbox.cluster.plane)
+    return sandbox
 
 
 def aim_at(sandbox, plane, **options):
@@ -98,13 +98,13 @@ def test_in_somebody_elses_cluster(sandbox):
     assert passes(sandbox.preview()).changes == 0
     assert sandbox.cluster.plane.token not in json.dumps(sandbox.export())
 
-    # The program exports nothing, as after a first `up` that failed.
+    # The program exports nothing, as after a first `up` that failed, and installs no GPU Operator.
     code = "import typer; from gpu_platform.cli.doctor import doctor; typer.run(doctor)"
     command = [sys.executable, "-c", code, "--stack", "test"]
     report = subprocess.run(
         command, cwd=sandbox.project_folder, env=sandbox.environment, capture_output=True, text=True
     )
-    assert report.stdout.endswith("No findings.\n"), report.stdout + report.stderr
+    assert report.stdout.startswith("[no-gpu] Node gpu-"), report.stdout + report.stderr
 
     kube.create("configmaps", HELD)
     blocker = stops_on(sandbox.destroy(), "stuck-finalizer")
@@ -138,7 +138,7 @@ def test_a_kubeconfig_that_changes(sandbox):
         assert second.client.get("namespaces", "app")
 
 
-def test_our_own_cluster_is_swept_though_a_namespace_is_stuck(sandbox):
+def test_our_own_cluster_is_swept_though_a_namespace_is_stuck(sandbox, eventually):
     kube = sandbox.kube
     sandbox.set_config("edges:owned", True)
     passes(sandbox.up())
