@@ -2,8 +2,9 @@
 
 from ipaddress import IPv4Network
 
-# EKS takes no subnet in the first three, and the last is closed to newer accounts and instance types.
-UNUSABLE_ZONE_IDS = ("use1-az3", "usw1-az2", "cac1-az3", "apne1-az3")
+ZONE_IDS_WITHOUT_EKS = ("use1-az3", "usw1-az2", "cac1-az3")
+# Only old accounts see the last one.
+UNUSABLE_ZONE_IDS = (*ZONE_IDS_WITHOUT_EKS, "apne1-az3")
 PRIVATE_RANGES = tuple(map(IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
 _SHARED_RANGE = IPv4Network("100.64.0.0/10")
 _USABLE_ZONES = {"us-east-1": 5, "us-west-2": 4, "ap-northeast-2": 4, "us-west-1": 2}

@@ -53,8 +53,8 @@ def _cluster_problems(plan: ClusterPlan) -> Iterator[Problem]:
             "NVIDIA publishes no driver container for Amazon Linux, and EKS's GPU image has the driver",
             "Remove this key",
         )
-    if args.shared_storage:
-        given = args.shared_storage.existing_id
+    if plan.shared_storage:
+        given = plan.shared_storage.existing_id
         yield from _unless_shaped(
             "sharedStorage.existingId", given, r"fs-[0-9a-f]{8,40}", "an EFS id", "fs-0123456789abcdef0"
         )

@@ -29,7 +29,8 @@ class EksProfile(CloudProfile):
     permissions = (
         "eks:* for the cluster, its node groups, add-ons, access entries and Pod Identity associations",
         "ec2:* for the VPC, security groups and launch templates, with ec2:RunInstances",
-        "iam: create, read, tag and delete roles and their policies; iam:PassRole; iam:CreateServiceLinkedRole",
+        "iam: manage roles and their policies; iam:PassRole; iam:CreateServiceLinkedRole",
+        "autoscaling: CreateOrUpdateTags, DescribeTags and DeleteTags, for a taint without a value",
         "elasticfilesystem:* with sharedStorage",
         "route53: read the zone and change its records, with dnsZone",
     )

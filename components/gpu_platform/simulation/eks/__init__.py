@@ -1,0 +1,30 @@
+"""A simulated AWS account, as far as an EKS cluster needs one."""
+
+from gpu_platform.simulation.eks import cluster, dns, iam, login, network, node_groups, region, storage
+from gpu_platform.simulation.model import BuiltInStorageClass, SimulatedCloud
+
+CLOUD = SimulatedCloud(
+    name="eks",
+    package="aws",
+    resources={
+        **network.RESOURCES,
+        **iam.RESOURCES,
+        **cluster.RESOURCES,
+        **node_groups.RESOURCES,
+        **storage.RESOURCES,
+        **dns.RESOURCES,
+    },
+    functions={
+        **region.FUNCTIONS,
+        **network.FUNCTIONS,
+        **cluster.FUNCTIONS,
+        **node_groups.FUNCTIONS,
+        **dns.FUNCTIONS,
+    },
+    login_command="aws",
+    login_problem=login.login_problem,
+    # It has not been the default since 1.30.
+    storage_classes=[BuiltInStorageClass("gp2", "kubernetes.io/aws-ebs")],
+    csi_drivers=cluster.csi_drivers,
+    load_balancer_address="hostname",
+)

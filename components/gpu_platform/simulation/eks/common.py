@@ -1,0 +1,70 @@
+"""Ids, ARNs and references, as all of AWS's services have them."""
+
+import json
+from collections.abc import Callable, Sequence
+
+from gpu_platform.simulation.model import Call, CloudRefusalError, Properties, Record
+
+ACCOUNT = "111122223333"
+CLUSTER = "aws:eks/cluster:Cluster"
+ADDON = "aws:eks/addon:Addon"
+NODE_GROUP = "aws:eks/nodeGroup:NodeGroup"
+SUBNET = "aws:ec2/subnet:Subnet"
+MOUNT_TARGET = "aws:efs/mountTarget:MountTarget"
+
+
+def require(condition: object, refusal: str) -> None:
+    if not condition:
+        raise CloudRefusalError(refusal)
+
+
+def region_of(call: Call) -> str:
+    return str(call.provider.get("region") or "us-east-1")
+
+
+def partition_of(call: Call) -> str:
+    region = region_of(call)
+    return "aws-cn" if region.startswith("cn-") else "aws-us-gov" if region.startswith("us-gov-") else "aws"
+
+
+def arn(call: Call, service: str, resource: str) -> str:
+    region = "" if service == "iam" else region_of(call)
+    return f"arn:{partition_of(call)}:{service}:{region}:{ACCOUNT}:{resource}"
+
+
+def with_id(prefix: str) -> Callable[[Call], Properties]:
+    return lambda call: {"id": f"{prefix}-{call.unique(17)}"}
+
+
+def generated_name(call: Call, key: str, limit: int) -> str:
+    """The given name, or the given prefix and 26 characters, or Pulumi's automatic name."""
+    prefix = call.inputs.get(f"{key}Prefix")
+    name = call.inputs.get(key) or (prefix + call.unique(26) if prefix else f"{call.name}-{call.unique(7)}")
+    require(len(name) <= limit, f"ValidationError: {name} is longer than {limit} characters")
+    return str(name)
+
+
+def matching(records: Sequence[Record], type_token: str, **outputs: object) -> list[Record]:
+    return [
+        record
+        for record in records
+        if record.type == type_token and all(record.outputs.get(key) == outputs[key] for key in outputs)
+    ]
+
+
+def require_first(call: Call, type_token: str, refusal: str, *keys: str) -> None:
+    """Refuses a new resource that shares these inputs with a live one."""
+    twins = matching(call.records, type_token, **{key: call.inputs.get(key) for key in keys})
+    require(call.previous or not twins, refusal)
+
+
+def refuse_while_used(record: Record, records: Sequence[Record]) -> None:
+    for other in records:
+        is_user = other.id != record.id and f'"{record.id}"' in json.dumps(other.inputs)
+        require(not is_user, f"DependencyViolation: {record.id} is in use by {other.name}")
+
+
+def assumed_role(provider: Properties) -> str | None:
+    roles = provider.get("assumeRoles") or []
+    last = (json.loads(roles) if isinstance(roles, str) else roles)[-1:]
+    return last[0].get("roleArn") or last[0].get("role_arn") if last else None

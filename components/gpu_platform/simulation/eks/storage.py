@@ -1,0 +1,25 @@
+"""Simulated EFS."""
+
+from gpu_platform.simulation.eks.common import MOUNT_TARGET, matching, refuse_while_used, require, with_id
+from gpu_platform.simulation.eks.network import zone_of
+from gpu_platform.simulation.model import Call, Properties, ResourceKind
+
+
+def _mount_target(call: Call) -> Properties:
+    zone = zone_of(call, call.inputs["subnetId"])
+    taken = matching(
+        call.records, MOUNT_TARGET, fileSystemId=call.inputs["fileSystemId"], availabilityZoneName=zone
+    )
+    require(call.previous or not taken, f"MountTargetConflict: the file system has one in {zone}")
+    return {**with_id("fsmt")(call), "availabilityZoneName": zone, "ipAddress": "127.0.0.3"}
+
+
+RESOURCES = {
+    "aws:efs/fileSystem:FileSystem": ResourceKind(
+        with_id("fs"),
+        ("creationToken", "encrypted", "kmsKeyId", "performanceMode", "availabilityZoneName"),
+        role="storage",
+        before_delete=refuse_while_used,
+    ),
+    MOUNT_TARGET: ResourceKind(_mount_target, ("fileSystemId", "subnetId")),
+}
