@@ -1,0 +1,77 @@
+"""The simulated cloud must really fail on the mistakes that the library avoids."""
+
+from dataclasses import replace
+
+import pytest
+
+from gpu_platform.simulation.gke import CLOUD
+from gpu_platform.simulation.model import Call, CloudRefusalError
+from gpu_platform.testing import GpuPlatformMocks
+
+GPU_TAINT = {"key": "nvidia.com/gpu", "value": "present", "effect": "NoSchedule"}
+
+
+@pytest.fixture(scope="module")
+def records(gke):
+    cloud = GpuPlatformMocks()
+    gke(run_options={"mocks": cloud})
+    return {record.name: record for record in cloud.records}
+
+
+def create_pool(records, without="", config=(), **inputs):
+    pool = records["ml-pool-train"]
+    inputs = {**pool.inputs, **inputs, "nodeConfig": {**pool.inputs["nodeConfig"], **dict(config)}}
+    alive = [record for name, record in records.items() if name != without]
+    call = Call(pool.name, inputs, {}, "", "", "seed", alive)
+    CLOUD.resources[pool.type].outputs(call)
+    return CLOUD.resources[pool.type].nodes(call)
+
+
+def test_the_gpu_taint_needs_a_cpu_pool(records):
+    assert create_pool(records)[0].taints == [GPU_TAINT]
+    assert create_pool(records, without="ml-system")[0].taints == []
+
+
+def test_counts_are_per_zone(records):
+    assert sum(group.count for group in create_pool(records, nodeLocations=None)) == 3
+
+
+def test_the_label_takes_gkes_driver_away(records):
+    assert create_pool(records)[0].cloud_plugin_gpus == 1
+    [group] = create_pool(records, config={"labels": {"gke-no-default-nvidia-gpu-device-plugin": "true"}})
+    assert (group.driver_installed, group.cloud_plugin_gpus) == (False, 0)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "refusal"),
+    [
+        ({"config": {"taints": [GPU_TAINT | {"effect": "NO_SCHEDULE"}]}}, "more than one taint"),
+        ({"config": {"oauthScopes": []}}, "Driver download"),
+        ({"config": {"guestAccelerators": []}}, "does not take"),
+        ({"nodeCount": 1}, "both counts"),
+        ({"nodeLocations": ["us-central1-d"]}, "does not exist in zone"),
+        ({"without": "ml-node-role"}, "no role"),
+        ({"without": "ml-nat"}, "Cloud NAT"),
+    ],
+)
+def test_a_wrong_pool_is_refused(records, mistake, refusal):
+    with pytest.raises(CloudRefusalError, match=refusal):
+        create_pool(records, **mistake)
+
+
+def test_a_network_stays_under_its_file_system(records):
+    network = records["ml-network"]
+    with pytest.raises(CloudRefusalError, match="instances/ml-files"):
+        CLOUD.resources[network.type].before_delete(network, [network, records["ml-files"]])
+
+
+def test_a_cluster_is_protected_by_default(records):
+    cluster = replace(records["ml"], inputs={})
+    with pytest.raises(CloudRefusalError, match="deletion protection"):
+        CLOUD.resources[cluster.type].before_delete(cluster, [])
+
+
+def test_only_the_creator_signs_in(records):
+    alive = list(records.values())
+    assert CLOUD.login_problem(["--use_application_default_credentials"], alive) is None
+    assert "no admin" in CLOUD.login_problem(["--impersonate_service_account=x@example.com"], alive)
