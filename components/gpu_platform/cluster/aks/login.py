@@ -53,7 +53,12 @@ def settle_sign_in(provider: Mapping[str, Any], asked: Mapping[str, str | None])
     tenant = provider.get("tenant_id") if mode == "azurecli" else settings["tenant_id"]
     cloud = _CLOUD_NAMES.get(str(settings["environment"]).lower(), PUBLIC_CLOUD)
     sign_in = SignIn(mode, settings["subscription_id"], tenant, settings["client_id"], cloud)
-    if problems := [*_mode_problems(mode, asked["auth.loginMode"]), *_id_problems(settings, asked)]:
+    problems = [
+        *_mode_problems(mode, asked["auth.loginMode"]),
+        *_id_problems(settings, asked),
+        *_override_problems(sign_in),
+    ]
+    if problems:
         raise ConfigError("The Azure sign-in", problems)
     return sign_in
 
@@ -90,3 +95,12 @@ def _id_problems(settings: Mapping[str, Any], asked: Mapping[str, str | None]) -
         if (wanted := asked[key]) and wanted.lower() != (settings[setting] or "").lower():
             cause = "The Azure provider in the component's options is not set to this id"
             yield Problem(key, cause, f"Remove this key, or give that provider the same {setting}")
+
+
+def _override_problems(sign_in: SignIn) -> Iterator[Problem]:
+    """kubelogin prefers this variable to its own --client-id."""
+    variable = "ARM_CLIENT_ID" if sign_in.mode == "spn" else "AZURE_CLIENT_ID"
+    client = os.environ.get(variable, sign_in.client_id)
+    if sign_in.mode != "azurecli" and sign_in.client_id and str(client).lower() != sign_in.client_id.lower():
+        cause = f"{variable} would make kubelogin sign in as another client than the Azure provider"
+        yield Problem("auth.clientId", cause, f"Unset {variable}, or make the two agree")

@@ -24,10 +24,11 @@ class AksProfile(CloudProfile):
         *("subscriptionId", "network.podCidr"),
         *("auth.loginMode", "auth.clientId", "auth.tenantId"),
     }
+    # Prices: as in machines.toml.
     system_machines = (
-        CpuMachine("Standard_D4s_v5", 4, 16),
-        CpuMachine("Standard_D8s_v5", 8, 32),
-        CpuMachine("Standard_D16s_v5", 16, 64),
+        CpuMachine("Standard_D4s_v5", 4, 16, 0.192),
+        CpuMachine("Standard_D8s_v5", 8, 32, 0.384),
+        CpuMachine("Standard_D16s_v5", 16, 64, 0.768),
     )
     control_plane_usd_per_hour = 0.0
     permissions = (
@@ -53,7 +54,7 @@ class AksProfile(CloudProfile):
 
     def quotas(self, plan: ClusterPlan) -> Iterable[Quota]:
         if system := plan.system_machine:
-            for name in ("Standard DSv5 Family", _REGIONAL_QUOTA):
+            for name in ("standardDSv5Family", _REGIONAL_QUOTA):
                 yield Quota(name, system.vcpus * plan.args.system_pool.count)
         for pool in plan.pools.values():
             names = (_SPOT_QUOTA,) if pool.settings.spot else (pool.machine.quota, _REGIONAL_QUOTA)

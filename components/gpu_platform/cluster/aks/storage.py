@@ -112,11 +112,18 @@ def _private_endpoint(site: Site, account_id: pulumi.Input[str], nodes: NodeNetw
         network_interface_name=endpoint.network_interfaces.apply(_name_of_first),
         opts=site.invoke_options(),
     )
-    return interface.apply(lambda found: found.ip_configurations[0].private_ip_address)
+    return interface.apply(_address_of)
 
 
 def _name_of_first(interfaces: "Sequence[network.outputs.NetworkInterfaceResponse]") -> str:
     return str(interfaces[0].id).rpartition("/")[2]
+
+
+def _address_of(interface: "network.GetNetworkInterfaceResult") -> str:
+    for configuration in interface.ip_configurations or ():
+        if configuration.private_ip_address:
+            return configuration.private_ip_address
+    raise pulumi.RunError(f"The storage endpoint's interface {interface.name} has no address. Run up again.")
 
 
 def _private_name(

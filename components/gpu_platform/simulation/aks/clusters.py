@@ -57,9 +57,8 @@ def _check_network(inputs: Properties) -> None:
 
 
 def _check_cluster_update(old: Properties, new: Properties) -> None:
-    arm.refuse_changes(
-        *(each.get("apiServerAccessProfile", {}) for each in (old, new)), ["enablePrivateCluster"]
-    )
+    old_api, new_api = (each.get("apiServerAccessProfile", {}) for each in (old, new))
+    arm.refuse_changes(old_api, new_api, ["enablePrivateCluster"])
     step = _minor(new["kubernetesVersion"]) - _minor(old["kubernetesVersion"])
     arm.require(step in (0, 1), "OperationNotAllowed", "upgrades go forward, one minor version at a time")
     known = {pool["name"]: pool for pool in old["agentPoolProfiles"]}
