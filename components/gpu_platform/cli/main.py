@@ -1,4 +1,4 @@
-"""The `gpu-platform` command. Exits with 0 when all is well, 1 for a finding or failure, 2 for wrong usage."""
+"""The `gpu-platform` command. Exit 0 when all is well, 1 for a finding or failure, 2 for wrong usage."""
 
 import os
 import sys
@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from gpu_platform.cli.check import check
+from gpu_platform.cli.convert import convert
 from gpu_platform.cli.doctor import doctor
+from gpu_platform.cli.reference import schema
 from gpu_platform.cli.rehearse import rehearse
 from gpu_platform.core.problems import ConfigError
 
@@ -15,7 +17,7 @@ DEBUG_VARIABLE = "GPU_PLATFORM_DEBUG"
 
 # Typer's own tracebacks would show local variables, and some of those hold secrets.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (check, rehearse, doctor):
+for command in (check, rehearse, doctor, convert, schema):
     app.command()(command)
 
 

@@ -19,6 +19,7 @@ MAX_VALUES = 20_000
 
 # Pulumi's parser is a port of libyaml, so the two agree on what is well-formed.
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TOO_DEEP = (f"The file is nested deeper than {MAX_DEPTH} levels", "Flatten it")
 _RESOLVED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float", "timestamp")}
 
 
@@ -70,6 +71,8 @@ def parse_yaml(text: str, subject: Path | str) -> Document:
         return _Reader(yaml.parse(text, _LOADER), subject).read()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
+        if "nesting depth" in str(error.problem):
+            raise refusal(subject, *_TOO_DEEP, line) from None
         start = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
         tabs = re.search(r"^ *\t", text, re.MULTILINE)
         remedy = "Indent with spaces, not tabs" if tabs else "Check the indentation, brackets and quotes"
@@ -182,7 +185,7 @@ class _Reader:
         self.characters += characters
         self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:
-            raise self._stop(event, f"The file is nested deeper than {MAX_DEPTH} levels", "Flatten it")
+            raise self._stop(event, *_TOO_DEEP)
         if self.values > MAX_VALUES or self.characters > MAX_BYTES:
             cause = f"With its aliases expanded, the file exceeds {MAX_VALUES:,} values or 1 MB"
             raise self._stop(event, cause, "Use fewer aliases of aliases, or move bulky values into a chart")

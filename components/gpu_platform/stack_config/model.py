@@ -14,7 +14,7 @@ MirrorUrl = Annotated[
     matching(
         r"(https?|oci)://([^\s@{}]|\{chart\}|\{version\})+",
         "a Helm repository's URL",
-        "Start with https:// or oci://, leave out any password, and use no placeholder but {chart} and {version}",
+        "Start with https:// or oci://, hold no password, and use no placeholder but {chart} and {version}",
     ),
 ]
 

@@ -14,7 +14,7 @@ from gpu_platform.platform_args import CONFIG_NAMESPACE, MIRROR_KEY, SECRET_KEYS
 from gpu_platform.stack_config.document import MAX_DEPTH
 from gpu_platform.stack_config.model import StackConfig, is_known_key, spellings
 from gpu_platform.stack_config.scalars import as_text
-from gpu_platform.stack_config.tree import Location, dotted, leaves, map_leaves
+from gpu_platform.stack_config.tree import Location, dotted, leaves, map_leaves, path_steps
 
 _TEXT_KEYS = (*SECRET_KEYS, MIRROR_KEY)
 _OPTIONAL_PARTS = ("ingress", "tao")
@@ -57,8 +57,8 @@ def review(own: Mapping[str, Any], secret: Collection[Location]) -> tuple[StackC
     marked = with_secrets(own, {*secret, *exposed})
     refused = {at: _needed_in_clear(at) for at in refused_secrets(marked)} | exposed
     config, problems = StackConfig.review(marked)
-    told = {_plain_path(dotted(at)) for at in refused}
-    problems = [*refused.values(), *(each for each in problems if _plain_path(each.path) not in told)]
+    told = {path_steps(dotted(at)) for at in refused}
+    problems = [*refused.values(), *(each for each in problems if path_steps(each.path) not in told)]
     return (None if refused else config), problems
 
 
@@ -121,8 +121,3 @@ def _exposed(at: Location, value: Any) -> Problem | None:
 def _needed_in_clear(at: Location) -> Problem:
     cause = "This value is needed at preview and would reach the state in clear, so it cannot be a secret"
     return Problem(dotted(at), cause, "Set it without --secret, and encrypt only the values that need it")
-
-
-def _plain_path(path: str) -> str:
-    """The same for either spelling, and for a list of one and its item."""
-    return path.replace("_", "").lower().removesuffix("[0]")

@@ -11,7 +11,7 @@ from gpu_platform.platform_args import CONFIG_NAMESPACE, MIRROR_KEY, SECRET_KEYS
 from gpu_platform.stack_config.model import StackConfig, spellings
 from gpu_platform.stack_config.review import own_keys, refused_secrets, review, with_secrets
 from gpu_platform.stack_config.source import Project, StackSource
-from gpu_platform.stack_config.tree import Location, dotted, is_secure, leaves, map_leaves
+from gpu_platform.stack_config.tree import Location, dotted, is_secure, leaves, map_leaves, path_steps
 
 _SUBJECT = "The stack's configuration"
 
@@ -32,7 +32,7 @@ def without_traceback() -> Iterator[None]:
 
 @without_traceback()
 def read_stack_config() -> GpuPlatformArgs:
-    """The `gpu-platform:` keys, with each secret as a secret Output. Raises one error for all that is wrong."""
+    """The `gpu-platform:` keys, with each secret as a secret Output. Raises one error for everything."""
     import pulumi
 
     config, secret_keys = _received()
@@ -112,8 +112,9 @@ def _errors(problems: Collection[Problem]) -> list[Problem]:
 def _censored(problem: Problem, own: Mapping[str, Any], secret: Collection[Location]) -> Problem:
     if problem.path in SECRET_KEYS:
         return problem
-    hidden = [str(value) for at, value in leaves(own) if at in secret]
-    # Only the cause quotes a value, and it may shorten or escape it.
-    if any(form.strip()[:20] in problem.cause for text in hidden for form in (text, repr(text)[1:-1])):
+    # A field's check quotes its value in any form. Checks between fields quote it as it is.
+    about_one = path_steps(problem.path) in {path_steps(dotted(at)) for at in secret}
+    hidden = (str(value).strip().lower()[:20] for at, value in leaves(own) if at in secret)
+    if about_one or any(text and text in problem.cause.lower() for text in hidden):
         return replace(problem, cause="The encrypted value is not valid here")
     return problem

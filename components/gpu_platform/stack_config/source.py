@@ -1,6 +1,5 @@
 """A stack file's keys as Pulumi will hand them to the program, and where each stands in the file."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -11,7 +10,7 @@ from gpu_platform.core.problems import ConfigError, Problem
 from gpu_platform.platform_args import CONFIG_NAMESPACE
 from gpu_platform.stack_config.document import Document, LineProblem, parse_yaml, read_text, refusal
 from gpu_platform.stack_config.model import is_known_key
-from gpu_platform.stack_config.tree import Location, dotted
+from gpu_platform.stack_config.tree import Location, dotted, path_steps
 
 _PROJECT_FILES = ("Pulumi.yaml", "Pulumi.yml")
 
@@ -87,7 +86,7 @@ class StackSource:
         if isinstance(problem, LineProblem):
             return problem
         # A key that is missing, or that an alias brought in, gets the line of its nearest parent.
-        steps = _steps(problem.path)
+        steps = path_steps(problem.path)
         lines = (self._lines.get(steps[:length]) for length in range(len(steps), -1, -1))
         line = next(filter(None, lines), 1)
         return LineProblem(problem.path, problem.cause, problem.remedy, problem.warning, line)
@@ -100,7 +99,7 @@ class StackSource:
     def _take_lines(self, document: Document) -> None:
         for at, line in document.lines.items():
             if at[0] == "config":
-                self._lines.setdefault(_steps(self._path(at)) if at[1:] else (), line)
+                self._lines.setdefault(path_steps(self._path(at)) if at[1:] else (), line)
         self.problems += (
             LineProblem(self._path(each.at), each.cause, each.remedy, each.warning, each.line)
             for each in document.remarks
@@ -135,8 +134,3 @@ def _top_level_problems(top: dict[str, Any], document: Document) -> Iterator[Pro
         elif key == "environment":
             cause = "Only `pulumi` sees what this environment adds"
             yield LineProblem(path, cause, "Run pulumi preview to check those keys", warning=True, line=line)
-
-
-def _steps(path: str) -> tuple[str, ...]:
-    """The same for both spellings of a key."""
-    return tuple(re.findall(r"[^.\[\]]+", path.replace("_", "").lower()))

@@ -1,5 +1,6 @@
 """Walks over JSON-like data."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -30,3 +31,8 @@ def map_leaves(data: Any, change: Callable[[Location, Any], Any], at: Location =
 def dotted(location: Location) -> str:
     text = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)
     return text.removeprefix(".").encode("unicode_escape").decode()
+
+
+def path_steps(path: str) -> tuple[str, ...]:
+    """The same for both spellings of a key, and for a single item and a list's first."""
+    return tuple(re.findall(r"[^.\[\]]+", path.replace("_", "").lower().removesuffix("[0]")))

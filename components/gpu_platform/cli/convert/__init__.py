@@ -1,0 +1,68 @@
+"""`gpu-platform convert`: turns the settings of a TAO quick start into a stack file."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gpu_platform.cli.convert.conversion import Conversion
+from gpu_platform.cli.convert.inputs import read_settings
+from gpu_platform.cli.convert.quick_start import translate
+from gpu_platform.cli.convert.stack_text import stack_text
+from gpu_platform.core.problems import ConfigError
+
+
+def convert(
+    files: Annotated[
+        list[Path],
+        typer.Argument(help="A deploy.yml, or the tfvars files of one cluster.", exists=True, dir_okay=False),
+    ],
+    allowed_cidr: Annotated[
+        list[str] | None, typer.Option(metavar="CIDR", help="Who may reach the cluster. Repeatable.")
+    ] = None,
+    host: Annotated[
+        str | None, typer.Option(help="TAO's host name. Without one there is no ingress.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", dir_okay=False, help="Write to this new file.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Turn a TAO quick start's deploy.yml or tfvars into a stack file. Copies no secret."""
+    try:
+        conversion = translate(read_settings(files), allowed_cidr or [], host)
+    except ConfigError as error:
+        if not as_json:
+            raise
+        errors = [{"message": each.message, "line": getattr(each, "line", None)} for each in error.problems]
+        typer.echo(json.dumps({"ok": False, "errors": errors}, indent=2))
+        raise typer.Exit(1) from None
+    text = stack_text(conversion)
+    if output:
+        _write_new(output, text)
+    if as_json:
+        typer.echo(json.dumps(_report(conversion, text), indent=2))
+        return
+    if not output:
+        typer.echo(text, nl=False)
+    counts = f"{len(conversion.to_fill_in)} to fill in and {len(conversion.not_copied)} not copied"
+    typer.echo(f"Converted, with {counts}: see the comments in {output or 'the stack file'}.", err=True)
+
+
+def _write_new(path: Path, text: str) -> None:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise typer.BadParameter(f"cannot create {path}: {error.strerror}", param_hint="--output") from None
+
+
+def _report(conversion: Conversion, text: str) -> dict[str, Any]:
+    return {
+        "ok": True,
+        "errors": [],
+        "stack": text,
+        "toFillIn": [{"path": each.path, "message": each.message} for each in conversion.to_fill_in],
+        "notCopied": [{"key": key, "reason": reason} for key, reason in conversion.not_copied.items()],
+    }

@@ -1,0 +1,26 @@
+"""`python -m gpu_platform.cli.reference`, in the checkout's root, rewrites the generated files."""
+
+import json
+import sys
+from pathlib import Path
+
+from gpu_platform.cli.reference import SCHEMA_FILE
+from gpu_platform.cli.reference.json_schema import stack_schema
+from gpu_platform.cli.reference.markdown import configuration_page
+
+
+def generated_files() -> dict[Path, str]:
+    """By their path in the checkout."""
+    schema = stack_schema()
+    return {
+        Path("components/gpu_platform", SCHEMA_FILE): json.dumps(schema, indent=2) + "\n",
+        Path("docs/configuration.md"): configuration_page(schema),
+    }
+
+
+if __name__ == "__main__":
+    for path, text in generated_files().items():
+        if not path.parent.is_dir():
+            sys.exit(f"There is no {path.parent} here. Run this in the root of the checkout.")
+        path.write_text(text, "utf-8", newline="\n")
+        print(f"Wrote {path}")

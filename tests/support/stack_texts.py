@@ -1,0 +1,17 @@
+"""Stack files for the tests of reading them."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+SHIPPED = sorted(ROOT.glob("stacks/Pulumi.*.yaml"))
+
+CLEAN = """\
+config:
+  gpu-platform:cluster:
+    cloud: eks
+    region: us-east-1
+    allowedCidrs: [203.0.113.7/32]
+    gpuPools:
+      train: {gpu: A10G, min: 1, max: 4}
+      dev: {gpu: T4, min: 0, max: 4, spot: true}
+"""

@@ -1,0 +1,2 @@
+maxNumGpuPerNode: 4
+storageClassName: nfs-client
