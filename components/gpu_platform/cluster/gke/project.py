@@ -75,9 +75,10 @@ def open_project(request: BuildRequest) -> Project:
             opts=pulumi.ResourceOptions(parent=request.parent),
         )
         return Project(request, provider, project_id, role)
-    impersonated = pulumi.Output.from_input(_callers_identity(callers, args.auth, role))
+    identity: pulumi.Input[str | None] = _callers_identity(callers, args.auth, role)
+    impersonated: pulumi.Output[str | None] = pulumi.Output.from_input(identity)
     # Every resource takes the project's id, so a contradiction stops them all.
-    checked_id = impersonated.apply(lambda _: project_id)
+    checked_id = pulumi.Output.all(project_id, impersonated).apply(lambda both: str(both[0]))
     return Project(request, callers, checked_id, impersonated)
 
 

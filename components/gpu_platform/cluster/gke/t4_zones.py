@@ -1,7 +1,6 @@
 """Where the T4 is. No machine type implies it, and the provider cannot list a zone's accelerators.
 
-Figures: Google's accelerator list as recorded in May 2023 in tools/acceleratortypezone.csv of
-github.com/Cyclenerd/google-cloud-pricing-cost-calculator.
+Figures: catalogs/v8/gcp/vms.csv of github.com/skypilot-org/skypilot-catalog at commit 8427bbff, read 2026-12-25.
 """
 
 _ZONE_LETTERS = {
@@ -9,7 +8,7 @@ _ZONE_LETTERS = {
     "asia-east2": "ac",
     "asia-northeast1": "ac",
     "asia-northeast3": "bc",
-    "asia-south1": "abc",
+    "asia-south1": "ab",
     "asia-southeast1": "abc",
     "asia-southeast2": "ab",
     "australia-southeast1": "ac",
@@ -20,11 +19,10 @@ _ZONE_LETTERS = {
     "europe-west4": "abc",
     "me-west1": "bc",
     "northamerica-northeast1": "c",
-    "southamerica-east1": "ac",
+    "southamerica-east1": "abc",
     "us-central1": "abcf",
-    "us-east1": "acd",
+    "us-east1": "cd",
     "us-east4": "abc",
-    "us-east7": "b",
     "us-west1": "ab",
     "us-west2": "bc",
     "us-west3": "b",
