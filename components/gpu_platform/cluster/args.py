@@ -1,7 +1,6 @@
 """GpuCluster's arguments."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
@@ -173,7 +172,7 @@ class GpuClusterArgs(Model):
         default=(), description="Taints of its GPU nodes besides `nvidia.com/gpu`."
     )
 
-    @cached_property
+    @property
     def plan(self) -> "ClusterPlan":
         """These arguments with every default and machine settled."""
         from gpu_platform.cluster.plan import ClusterPlan

@@ -93,8 +93,9 @@ class GpuCluster(ClusterHandle):
 
 def require_environment(args: GpuClusterArgs, prefix: str = "") -> None:
     """Raises ConfigError if this machine lacks what these arguments need."""
-    profile = args.plan.profile
-    problems = list(profile.environment_problems(args.plan))
+    plan = args.plan
+    profile = plan.profile
+    problems = list(profile.environment_problems(plan))
     if profile.sdk_module and find_spec(profile.sdk_module) is None:
         remedy = f'Run pip install ".[{args.cloud}]" in a checkout, or add [{args.cloud}] to your requirement'
         cause = f"The extra gpu-platform[{args.cloud}] ({profile.sdk_module}) is not installed"

@@ -26,7 +26,9 @@ class GpuPlatformMocks(Mocks):
 
     def new_resource(self, args: MockResourceArgs) -> tuple[str | None, dict[str, Any]]:
         package, inputs = args.typ.split(":")[0], plain(args.inputs)
-        resource_id = args.resource_id or f"{args.name}-id"
+        if args.resource_id:  # a read or an import: nothing is created
+            return args.resource_id, args.inputs
+        resource_id = f"{args.name}-id"
         if args.typ.startswith("pulumi:providers:"):
             resource_id = f"{args.typ.rpartition(':')[2]}-{args.name}-id"
             self._provider_configs[resource_id] = inputs
@@ -36,7 +38,7 @@ class GpuPlatformMocks(Mocks):
             with self._lock:
                 call = self._call(args.typ, args.name, inputs, args.provider)
                 added = dict(kind.outputs(call))
-                resource_id = args.resource_id or added["id"]
+                resource_id = added["id"]
                 self.records.append(
                     Record(args.typ, args.name, resource_id, inputs, inputs | added, call.provider)
                 )

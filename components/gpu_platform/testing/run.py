@@ -14,6 +14,8 @@ from typing import Any
 import pulumi
 from pulumi.runtime import rpc
 from pulumi.runtime.mocks import MockMonitor
+from pulumi.runtime.rpc_manager import RPCManager
+from pulumi.runtime.settings import SETTINGS
 from pulumi.runtime.stack import run_pulumi_func
 
 from gpu_platform.testing.deployment import Deployment, Resource
@@ -52,6 +54,8 @@ def run_program(
         as_text = {
             key: value if isinstance(value, str) else json.dumps(value) for key, value in values.items()
         }
+        # By default all contexts share these two, and a failed run leaves tasks of its closed loop there.
+        SETTINGS.outputs, SETTINGS.rpc_manager = set(), RPCManager()
         pulumi.runtime.set_mocks(monitor.mocks, project, stack, preview, logger, monitor)
         pulumi.runtime.set_all_config(as_text, list(secrets or {}))
         await run_pulumi_func(declare)
