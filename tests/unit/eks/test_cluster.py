@@ -80,7 +80,7 @@ def test_nothing_waits_that_need_not(stack):
     assert not any(stack.waits_for(part, cluster) for part in (file_system, *stack.all("MountTarget")))
     assert not stack.waits_for(cluster, stack.one("NatGateway"))
     train = stack.one("NodeGroup", "ml-pool-train")
-    assert not stack.waits_for(train, stack.one("NodeGroup", "ml-system"))
+    assert not stack.waits_for(train, stack.one("Addon", "ml-coredns"))
     assert not any(stack.waits_for(stack.one("Release"), slow) for slow in (train, file_system))
 
 

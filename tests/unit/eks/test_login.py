@@ -5,7 +5,6 @@ import pulumi
 import pulumi_aws as aws
 import pytest
 
-from gpu_platform.core.problems import ConfigError
 from gpu_platform.simulation.eks import CLOUD
 from gpu_platform.testing.mocks import GpuPlatformMocks
 from tests.support.eks import ADMIN, ROLE, deploy_eks
@@ -53,14 +52,14 @@ def test_the_callers_provider_is_used_and_shows_in_the_kubeconfig(role):
         ({"region": "eu-west-1"}, {}, "region: It is us-east-1"),
         ({"profile": "one"}, {"profile": "other"}, "auth.profile"),
         ({}, {"role": ROLE}, "auth.role"),
-        ({"assume_roles": [{"role_arn": ROLE}, {"role_arn": ADMIN}]}, {}, "several assume_roles"),
+        ({"assume_roles": [{"role_arn": ROLE}, {"role_arn": ADMIN}]}, {}, "several assumeRoles"),
         ({"assume_roles": [{"role_arn": ROLE, "external_id": "x"}]}, {}, "external id"),
         ({"access_key": "made-up", "secret_key": "made-up"}, {}, "keys of its own"),
     ],
 )
 def test_a_provider_that_the_kubeconfig_cannot_match_creates_nothing(settings, auth, message):
     mocks = GpuPlatformMocks()
-    with pytest.raises(ConfigError, match=message):
+    with pytest.raises(ValueError, match=message):
         deploy_eks(options=provider(**settings), auth=auth, mocks=mocks)
     assert mocks.records == []
 

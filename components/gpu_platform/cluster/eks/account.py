@@ -1,7 +1,7 @@
 """The AWS account and region that a cluster is built in, with what all its resources share."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import pulumi
 import pulumi_aws as aws
@@ -11,6 +11,8 @@ from gpu_platform.cluster.eks.login import Identity, callers_identity
 from gpu_platform.cluster.plan import ClusterPlan
 from gpu_platform.core.naming import fit_name
 from gpu_platform.core.problems import ConfigError, Problem
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,13 @@ class Account:
     def options(self, *after: pulumi.Resource, **extra: Any) -> pulumi.ResourceOptions:
         return self.request.options(self.provider, *after, **extra)
 
+    def once_accepted(self, value: pulumi.Input[T]) -> pulumi.Output[T]:
+        """Holds back whatever takes the value until the provider has passed its checks."""
+        return self.identity.apply(lambda _: value)
+
     def tags(self, name: str, extra: dict[str, str] | None = None) -> pulumi.Output[dict[str, str]]:
-        """They wait for the identity, so that nothing is created with a provider that is refused."""
-        return self.identity.apply(
-            lambda _: {"Name": fit_name(name, 128), **self.plan.args.tags, **(extra or {})}
-        )
+        """Every resource has tags or depends on one that has, so a refused provider creates nothing."""
+        return self.once_accepted({"Name": fit_name(name, 128), **self.plan.args.tags, **(extra or {})})
 
 
 def name_prefix(name: str) -> str:

@@ -34,9 +34,8 @@ def build(request: BuildRequest) -> BuiltCluster:
     # An add-on with a Deployment never turns active without nodes.
     dns = add_on(account, cluster, "coredns", system_pool)
     block = storage.block_storage(account, cluster, dns)
-    shared = plan.shared_storage and storage.shared_storage(
-        account, plan.shared_storage, network, cluster, dns
-    )
+    settings = plan.shared_storage
+    shared = storage.shared_storage(account, settings, network, cluster, dns) if settings else None
     autoscaled = any(pool.autoscaled for pool in plan.pools.values())
     return BuiltCluster(
         kubeconfig=login.kubeconfig(request.name, cluster, account.identity),
@@ -44,7 +43,7 @@ def build(request: BuildRequest) -> BuiltCluster:
         cluster_id=cluster.arn,
         # With the admins, so that a destroy by one of them keeps their access until the cluster is empty.
         system=[system_pool, dns, *block.after, *admins],
-        gpu_pools=[groups.gpu(pool) for pool in plan.pools.values()],
+        gpu_pools=[groups.gpu(pool, system_pool) for pool in plan.pools.values()],
         block_storage=block,
         shared_storage=shared,
         charts=[autoscaler(account, cluster)] if autoscaled else [],

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pulumi
+from pulumi.runtime.rpc import unwrap_rpc_secret
 from pulumi_aws import eks
 
 from gpu_platform.cluster.eks.profile import INSTALL_HINT
@@ -14,14 +15,13 @@ from gpu_platform.cluster.kubeconfig import exec_kubeconfig
 from gpu_platform.core.problems import ConfigError, Problem
 
 _FILE_VARIABLES = {
-    "shared_config_files": "AWS_CONFIG_FILE",
-    "shared_credentials_files": "AWS_SHARED_CREDENTIALS_FILE",
+    "sharedConfigFiles": "AWS_CONFIG_FILE",
+    "sharedCredentialsFiles": "AWS_SHARED_CREDENTIALS_FILE",
 }
 _NOT_FOR_THE_CLI = {
-    "access_key": "keys of its own",
-    "assume_role_with_web_identity": "a web identity",
+    "accessKey": "keys of its own",
+    "assumeRoleWithWebIdentity": "a web identity",
 }
-_SETTINGS = ("profile", "assume_roles", *_FILE_VARIABLES, *_NOT_FOR_THE_CLI)
 _USE_A_PROFILE = "Describe that identity in a profile of the AWS CLI, and give the provider only the profile"
 
 
@@ -43,17 +43,21 @@ def callers_identity(
     provider: pulumi.ProviderResource, region: pulumi.Output[str], wanted: pulumi.Output[Identity]
 ) -> pulumi.Output[Identity]:
     """Fails if the AWS CLI could not be that identity, or if the arguments name another."""
-    # The SDK has no property for the settings that are lists or objects. They arrive as JSON text.
-    settings = pulumi.Output.all(**{key: vars(provider).get(key) for key in _SETTINGS})
-    # Only names leave here, so a secret key among the settings need not make them secret.
-    return pulumi.Output.unsecret(pulumi.Output.all(settings, region, wanted).apply(lambda v: _identity(*v)))
+    settings = provider.urn.apply(_settings)
+    return pulumi.Output.all(settings, region, wanted).apply(lambda values: _identity(*values))
+
+
+async def _settings(urn: str) -> Mapping[str, Any]:
+    """From the engine, since the SDK has no property for settings that are lists or objects."""
+    found = await pulumi.runtime.invoke_async("pulumi:pulumi:getResource", {"urn": urn})
+    return {key: unwrap_rpc_secret(value) for key, value in found["state"].items()}
 
 
 def _identity(settings: Mapping[str, Any], region: str, wanted: Identity) -> Identity:
-    roles = _listed(settings["assume_roles"])
+    roles = _listed(settings.get("assumeRoles"))
     role = roles[-1].get("roleArn") or roles[-1].get("role_arn") if roles else None
-    files = {name: paths[0] for key, name in _FILE_VARIABLES.items() if (paths := _listed(settings[key]))}
-    actual = Identity(region, settings["profile"], role, files)
+    files = {name: paths[0] for key, name in _FILE_VARIABLES.items() if (paths := _listed(settings.get(key)))}
+    actual = Identity(region, settings.get("profile"), role, files)
     problems = [
         Problem(
             "opts.providers", f"The AWS provider has {what}, which no kubeconfig can carry", _USE_A_PROFILE
@@ -74,9 +78,13 @@ def _identity(settings: Mapping[str, Any], region: str, wanted: Identity) -> Ide
 
 
 def _beyond_the_cli(settings: Mapping[str, Any]) -> Iterator[str]:
-    yield from (what for key, what in _NOT_FOR_THE_CLI.items() if settings[key])
-    yield from (f"several {key}" for key in ("assume_roles", *_FILE_VARIABLES) if _listed(settings[key])[1:])
-    if any(role.get("externalId") or role.get("external_id") for role in _listed(settings["assume_roles"])):
+    yield from (what for key, what in _NOT_FOR_THE_CLI.items() if settings.get(key))
+    yield from (
+        f"several {key}" for key in ("assumeRoles", *_FILE_VARIABLES) if _listed(settings.get(key))[1:]
+    )
+    if any(
+        role.get("externalId") or role.get("external_id") for role in _listed(settings.get("assumeRoles"))
+    ):
         yield "a role with an external id"
 
 

@@ -36,7 +36,9 @@ class Network:
 
 def network_of(account: Account) -> Network:
     given = account.plan.args.network.id
-    return _new_network(account) if given is None else _existing_network(account, given)
+    return (
+        _new_network(account) if given is None else _existing_network(account, account.once_accepted(given))
+    )
 
 
 def _new_network(account: Account) -> Network:
@@ -89,7 +91,7 @@ def _usable_zones(account: Account) -> pulumi.Output[list[str]]:
         return [name for _, name in sorted(zip(found.zone_ids, found.names, strict=True))]
 
     return aws.get_availability_zones_output(
-        exclude_zone_ids=UNUSABLE_ZONE_IDS,
+        exclude_zone_ids=account.once_accepted(list(UNUSABLE_ZONE_IDS)),
         filters=[{"name": "opt-in-status", "values": ["opt-in-not-required"]}],
         opts=account.lookup,
     ).apply(oldest_first)

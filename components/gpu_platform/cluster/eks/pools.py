@@ -49,7 +49,7 @@ class NodeGroups:
             opts=self._options(),
         )
 
-    def gpu(self, pool: Pool) -> eks.NodeGroup:
+    def gpu(self, pool: Pool, system: pulumi.Resource) -> eks.NodeGroup:
         name, settings = self.account.child(f"pool-{pool.name}"), pool.settings
         prefix = self._prefix(pool.name, settings.zones)
         size = AutoscaledSize(pool.min, pool.max) if pool.autoscaled else None
@@ -75,15 +75,19 @@ class NodeGroups:
                 {"key": t.key, "value": t.value or None, "effect": _EFFECTS[t.effect]} for t in pool.taints
             ],
             tags=self.account.tags(name, resources),
-            opts=self._options(delete_before_replace=True, transformations=size and [size.share_ignored]),
+            opts=self._options(
+                system, delete_before_replace=True, transformations=size and [size.share_ignored]
+            ),
         )
         if pool.autoscaled:
             self._announce_bare_taints(name, pool, group)
         return group
 
-    def _options(self, **extra: Any) -> pulumi.ResourceOptions:
+    def _options(self, *after: pulumi.Resource, **extra: Any) -> pulumi.ResourceOptions:
         # The subnets follow what AWS offers, which grows. A user's own change shows in the name's prefix.
-        return self.account.options(*self.after, *self.role.policies, ignore_changes=["subnetIds"], **extra)
+        return self.account.options(
+            *after, *self.after, *self.role.policies, ignore_changes=["subnetIds"], **extra
+        )
 
     def _common(
         self, name: str, disk_gib: int, reservation: pulumi.Input[str] | None = None

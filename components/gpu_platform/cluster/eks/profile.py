@@ -18,7 +18,7 @@ class EksProfile(CloudProfile):
     title = "EKS"
     sdk_module = "pulumi_aws"
     options = COMMON_OPTIONS | {"auth.profile", "auth.role"}
-    # Prices: the source and date of machines.toml.
+    # Prices in us-east-1, from the same source as machines.toml.
     system_machines = (
         CpuMachine("m6i.xlarge", 4, 16, 0.192),
         CpuMachine("m6i.large", 2, 8, 0.096),
