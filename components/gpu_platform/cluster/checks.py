@@ -16,6 +16,7 @@ from gpu_platform.core.model import Model
 from gpu_platform.core.problems import Problem, under
 
 _SECTIONS = ("network", "auth")
+_EXAMPLE_RANGES = tuple(map(IPv4Network, ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24")))  # RFC 5737
 
 
 def cluster_problems(plan: ClusterPlan) -> Iterator[Problem]:
@@ -65,6 +66,10 @@ def _access_problems(plan: ClusterPlan) -> Iterator[Problem]:
         if IPv4Network(cidr).prefixlen == 0:
             cause = "This opens the API server, and by default the ingress, to the whole internet"
             yield Problem(f"allowedCidrs[{index}]", cause, "Narrow it if you can", warning=True)
+        elif any(IPv4Network(cidr).subnet_of(example) for example in _EXAMPLE_RANGES):
+            cause = f"{cidr} is reserved for examples, so nobody could reach a real cluster from it"
+            remedy = "Replace it with your own addresses before you deploy"
+            yield Problem(f"allowedCidrs[{index}]", cause, remedy, warning=True)
 
 
 def _version_problems(plan: ClusterPlan) -> Iterator[Problem]:

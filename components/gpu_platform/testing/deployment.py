@@ -81,7 +81,7 @@ class Deployment:
         return found[0]
 
     def waits_for(self, later: Resource, earlier: Resource) -> bool:
-        """Whether Pulumi creates `later` after `earlier` and deletes it before, directly or through others."""
+        """Whether Pulumi creates `later` after `earlier` and deletes it before, by any path."""
         seen: set[str] = set()
         pending = [later]
         while pending:

@@ -56,10 +56,11 @@ def test_refusals_name_key_and_remedy(overrides, path, words):
     assert words in problems("aks", **overrides)[path]
 
 
-def test_the_whole_internet_is_allowed_when_written_out_but_warned_of():
-    model, found = GpuClusterArgs.review(cluster_args("aks", allowedCidrs=["0.0.0.0/0"]))
+@pytest.mark.parametrize(("cidr", "words"), [("0.0.0.0/0", "whole internet"), ("192.0.2.7", "examples")])
+def test_a_doubtful_range_is_allowed_but_warned_of(cidr, words):
+    model, found = GpuClusterArgs.review(cluster_args("aks", allowedCidrs=[cidr]))
     assert model is not None
-    assert "allowedCidrs[0]" in [problem.path for problem in found]
+    assert words in {problem.path: problem.cause for problem in found}["allowedCidrs[0]"]
 
 
 def test_an_existing_cluster_refuses_what_it_cannot_honour():

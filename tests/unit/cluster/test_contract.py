@@ -94,7 +94,7 @@ import sys
 from gpu_platform import GpuCluster
 from gpu_platform.testing import run_program
 run_program(lambda: GpuCluster("ml", {cluster_args(cloud)!r}))
-print(*[sdk for sdk in ("pulumi_aws", "pulumi_azure_native", "pulumi_gcp", "pulumi_oci") if sdk in sys.modules])
+print(*sys.modules.keys() & {{"pulumi_aws", "pulumi_azure_native", "pulumi_gcp", "pulumi_oci"}})
 """
     run = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True)
     assert run.stdout.split() == [profile_of(cloud).sdk_module]
