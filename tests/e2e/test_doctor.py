@@ -19,7 +19,6 @@ from gpu_platform.sandbox.pace import Pace
 from gpu_platform.sandbox.processes import refusing_port
 from gpu_platform.simulation.model import NodeGroup
 
-
 GPU_TAINT = {"key": "nvidia.com/gpu", "effect": "NoSchedule"}
 FAULTS = {
     ("untolerated-taint", "Deployment apps/train"),

@@ -21,13 +21,13 @@ _LONGEST_STILL_SECONDS = 900
 _OUTAGE_SECONDS = 15
 
 
-def require_usable(kubeconfig: str, name: str, *, new_owner: str | None) -> None:
-    """Refuse a terminating namespace and, for a `new_owner`, one that is somebody else's."""
+def require_usable(kubeconfig: str, name: str, *, owner: str, former_owner: str | None) -> None:
+    """Refuse a namespace that is terminating or somebody else's. A new guard has no `former_owner`."""
     client = client_for(kubeconfig)
     try:
         namespace = _find(client, name)
     except AccessError:
-        if new_owner is None:
+        if former_owner is not None:
             return  # the cluster's gate has said so, once for all namespaces
         raise
     if namespace is None:
@@ -38,8 +38,9 @@ def require_usable(kubeconfig: str, name: str, *, new_owner: str | None) -> None
             n for n in namespace_blockers(snapshot, namespace, at_once=True) if isinstance(n, Finding)
         ]
         raise FindingError(*dict.fromkeys([*blockers, still_terminating(snapshot, namespace)]))
-    if new_owner is not None:
-        _require_owner(snapshot, namespace, new_owner)
+    # A renamed stack is still the owner, and is about to write its new name.
+    if former_owner is None or namespace.annotations.get(OWNER_ANNOTATION) != former_owner:
+        _require_owner(snapshot, namespace, owner)
     # This run has not started on the namespace's releases yet, so it is not what keeps one pending.
     with contextlib.suppress(AccessError):
         for record in _first_look(client).all("PendingRelease", name):

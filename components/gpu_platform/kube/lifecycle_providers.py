@@ -156,9 +156,9 @@ class NamespaceGuardProvider(_ClusterBoundProvider):
             return CheckResult(news, [])
         from gpu_platform.kube.lifecycle_namespace import require_usable
 
-        is_new = bool(_changed(olds, news, "clusterId", "namespace"))
+        former = None if _changed(olds, news, "clusterId", "namespace") else olds["owner"]
         try:
-            require_usable(news["kubeconfig"], news["namespace"], new_owner=news["owner"] if is_new else None)
+            require_usable(news["kubeconfig"], news["namespace"], owner=news["owner"], former_owner=former)
         except FindingError as error:
             return _refused(news, error)
         return CheckResult(news, [])
