@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pulumi
 
 from gpu_platform.cluster.contract import Dns01Access, DnsRequest
-from gpu_platform.cluster.oke.ids import is_zone_name, refusal
+from gpu_platform.cluster.oke.ids import is_zone_name
+from gpu_platform.cluster.oke.refusals import refusal
 from gpu_platform.cluster.oke.tenancy import Tenancy
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from gpu_platform.core.fields import folded
-from gpu_platform.core.problems import ConfigError, Problem, shown
+from gpu_platform.core.problems import Problem, shown
 
 ADMIN_KINDS = ("group", "user", "dynamicgroup")
 COMPARTMENT_KINDS = ("compartment", "tenancy")
@@ -21,7 +21,8 @@ MODES_WITH_PROFILE = ("ApiKey", "SecurityToken")
 
 def kind_of(text: str) -> str | None:
     """What an OCID names. An OCID has no space, quote or brace, so it is safe in a policy statement."""
-    match = re.fullmatch(r"ocid1\.([-a-z0-9]+)\.[a-z0-9]+\.[-a-z0-9]*(\.[-a-z0-9]*)?\.[a-z0-9]+", text)
+    # File Storage writes its region with underscores.
+    match = re.fullmatch(r"ocid1\.([-a-z0-9]+)\.[a-z0-9]+\.[-_a-z0-9]*(\.[-a-z0-9]*)?\.[a-z0-9]+", text)
     return match[1] if match else None
 
 
@@ -31,17 +32,6 @@ def ocid_problem(path: str, value: object, *kinds: str) -> Problem | None:
         return None
     cause = f"{shown(value)} is not the OCID of a {' or '.join(kinds)}"
     return Problem(path, cause, f"Copy it from the OCI console; it starts with ocid1.{kinds[0]}.")
-
-
-def require_ocid(path: str, value: str, *kinds: str) -> str:
-    if problem := ocid_problem(path, value, *kinds):
-        raise ConfigError("The cluster", [problem])
-    return value
-
-
-def refusal(path: str, cause: str, remedy: str) -> ConfigError:
-    """For what only the tenancy can tell, so that it shows at preview and not in `check`."""
-    return ConfigError("The cluster", [Problem(path, cause, remedy)])
 
 
 def domain_number(name: str) -> int | None:

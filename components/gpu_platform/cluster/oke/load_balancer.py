@@ -7,8 +7,8 @@ import pulumi
 from gpu_platform.cluster.contract import LoadBalancer, LoadBalancerRequest
 from gpu_platform.cluster.oke.checks import MAX_ALLOWED_CIDRS
 from gpu_platform.cluster.oke.firewall import Firewall, Rules, tcp
-from gpu_platform.cluster.oke.ids import refusal
 from gpu_platform.cluster.oke.network import ANYWHERE, Network
+from gpu_platform.cluster.oke.refusals import refusal
 from gpu_platform.cluster.oke.subnet_audit import audited_subnet
 from gpu_platform.cluster.oke.tenancy import Tenancy
 
@@ -25,7 +25,7 @@ def load_balancer(
     if len(allowed) > MAX_ALLOWED_CIDRS:
         cause = f"A load balancer's security group has room for {MAX_ALLOWED_CIDRS} ranges"
         raise refusal("ingress.allowedCidrs", cause, "Merge some")
-    rules = Rules(tenancy, f"{request.name}-lb", request.parent)
+    rules = Rules(tenancy, request.name, request.parent)
     group = rules.group("group", network.vcn_id)
     for cidr in allowed:
         for scheme, port in _PORTS.items():

@@ -40,7 +40,7 @@ class _Nodes:
     def pool_name(self, key: str) -> str:
         """Changes with them, which replaces the pool, so that an edit reaches every node."""
         settings = [
-            self.machine,
+            split_size(self.machine),
             self.disk_gib,
             self.labels,
             sorted(map(str, self.taints)),

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import pulumi
 from pulumi_oci import core
 
-from gpu_platform.cluster.oke.ids import domain_named, refusal
+from gpu_platform.cluster.oke.ids import domain_named
+from gpu_platform.cluster.oke.refusals import refusal
 from gpu_platform.cluster.oke.tenancy import Tenancy
 from gpu_platform.cluster.pools import Pool
 

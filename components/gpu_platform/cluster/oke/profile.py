@@ -24,13 +24,16 @@ class OkeProfile(CloudProfile):
     }
     required = ("region", "tenancyId", "compartmentId")
     system_machines = SYSTEM_MACHINES
+    # An enhanced cluster, from Oracle's OKE pricing page.
+    control_plane_usd_per_hour = 0.10
     permissions = (
         "manage cluster-family in the compartment",
         "manage instance-family in the compartment",
         "manage virtual-network-family in the compartment",
         "manage policies in the compartment",
         "manage file-family in the compartment (for sharedStorage)",
-        "use compute-capacity-reservations in the compartment (for a reservation)",
+        "use compute-capacity-reservations and manage policies in a reservation's compartment",
+        "use virtual-network-family, manage vcns and manage policies in an existing network's compartment",
         "manage dns in the zone's compartment (for dnsZone)",
         "inspect compartments in tenancy",
         "inspect tenancies in tenancy",

@@ -4,10 +4,17 @@ import re
 
 from gpu_platform.cluster.profile import CpuMachine
 
+# List prices per OCPU and per GiB: oracle/karpenter-provider-oci, chart/config/oci-shape-meta.json.
+_UNIT_PRICES = {
+    "VM.Standard.E5.Flex": (0.03, 0.002),
+    "VM.Standard.E6.Flex": (0.03, 0.002),
+    "VM.Standard.E4.Flex": (0.025, 0.0015),
+    "VM.Standard3.Flex": (0.04, 0.0015),
+}
 # A flexible shape has no size of its own, so each is listed with the one that we give it.
 SYSTEM_MACHINES = tuple(
-    CpuMachine(name, vcpus=4, memory_gib=16)
-    for name in ("VM.Standard.E5.Flex", "VM.Standard.E6.Flex", "VM.Standard.E4.Flex", "VM.Standard3.Flex")
+    CpuMachine(name, vcpus=4, memory_gib=16, usd_per_hour=round(2 * per_ocpu + 16 * per_gib, 4))
+    for name, (per_ocpu, per_gib) in _UNIT_PRICES.items()
 )
 _SIZED = re.compile(r"(?P<name>.+\.Flex):(?P<ocpus>[1-9]\d{0,2}):(?P<memory>[1-9]\d{0,3})")
 

@@ -9,8 +9,9 @@ import pulumi
 import pulumi_oci as oci
 
 from gpu_platform.cluster.contract import BuildRequest
-from gpu_platform.cluster.oke.ids import CLI_AUTH, MODES_WITH_PROFILE, login_mode, refusal
-from gpu_platform.core.problems import shown
+from gpu_platform.cluster.oke.ids import CLI_AUTH, MODES_WITH_PROFILE, login_mode
+from gpu_platform.cluster.oke.refusals import refusal
+from gpu_platform.core.problems import ConfigError, Problem, shown
 
 Settings = Mapping[str, Any]
 
@@ -54,7 +55,8 @@ class SignIn:
             region: pulumi.Input[str | None] = request.plan.region
         elif auth.profile or auth.login_mode:
             cause = "The OCI provider in this component's options already says who signs in"
-            raise refusal("auth", cause, "Remove auth, and set the profile or mode on that provider")
+            remedy = "Remove auth, and set the profile or mode on that provider"
+            raise ConfigError("The cluster", [Problem("auth", cause, remedy)])
         else:
             self.provider = callers
             self._settings = {key: _setting(getattr(callers, name)) for key, name in _IDENTITY.items()}

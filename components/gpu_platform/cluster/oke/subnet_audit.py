@@ -7,7 +7,7 @@ from typing import Any
 import pulumi
 from pulumi_oci import core
 
-from gpu_platform.cluster.oke.ids import refusal
+from gpu_platform.cluster.oke.refusals import refusal
 from gpu_platform.cluster.oke.tenancy import Tenancy
 
 
@@ -26,10 +26,10 @@ def audited_subnet(
         compartment_id=subnet.compartment_id, vcn_id=subnet.vcn_id, opts=tenancy.lookup
     )
 
-    def audit(found: Any, candidates: Sequence[Any], cidrs: Sequence[str]) -> str:
+    def audit(found: Any, candidates: Any, cidrs: Sequence[str]) -> str:
         if public and found.prohibit_public_ip_on_vnic:
             raise refusal(path, "This subnet is private, and a public address is needed", "Use a public one")
-        attached = [each for each in candidates if each.id in found.security_list_ids]
+        attached = [each for each in candidates.security_lists if each.id in found.security_list_ids]
         for each in attached:
             for rule in each.ingress_security_rules:
                 port = next((port for port in ports if _opens(rule, port)), None)
@@ -46,7 +46,8 @@ def audited_subnet(
             )
         return str(found.subnet_id)
 
-    return pulumi.Output.all(subnet, lists.security_lists, allowed).apply(lambda found: audit(*found))
+    # The lists go in whole: Output.all would turn the SDK's objects inside a list into plain dicts.
+    return pulumi.Output.all(subnet, lists, allowed).apply(lambda found: audit(*found))
 
 
 def _opens(rule: Any, port: int) -> bool:

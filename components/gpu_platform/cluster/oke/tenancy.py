@@ -8,13 +8,9 @@ import pulumi
 from pulumi_oci import identity
 
 from gpu_platform.cluster.contract import BuildRequest
-from gpu_platform.cluster.oke.ids import COMPARTMENT_KINDS, require_ocid
+from gpu_platform.cluster.oke.ids import COMPARTMENT_KINDS
+from gpu_platform.cluster.oke.refusals import checked_ocid
 from gpu_platform.cluster.oke.signin import SignIn
-
-
-def checked_ocid(path: str, value: pulumi.Input[str] | None, *kinds: str) -> pulumi.Output[str]:
-    """Also checks an id that came as an Output, which the checks of the arguments could not see."""
-    return pulumi.Output.from_input(value).apply(lambda text: require_ocid(path, text or "", *kinds))
 
 
 class Tenancy:

@@ -16,7 +16,7 @@ def region_of(call: Call) -> str:
 
 
 def domains_of(call: Call) -> list[str]:
-    label = region_of(call).upper().removesuffix("-1")
+    label = region_of(call).upper().replace("US-ASHBURN-1", "US-ASHBURN")
     return [f"Uocm:{label}-AD-{number}" for number in (1, 2, 3)]
 
 
