@@ -1,6 +1,7 @@
 """Where the T4 is. No machine type implies it, and the provider cannot list a zone's accelerators.
 
-Figures: catalogs/v8/gcp/vms.csv of github.com/skypilot-org/skypilot-catalog at commit 8427bbff, read 2026-12-25.
+Figures: catalogs/v8/gcp/vms.csv of github.com/skypilot-org/skypilot-catalog,
+commit 8427bbff, read 2026-12-25.
 """
 
 _ZONE_LETTERS = {

@@ -83,6 +83,7 @@ def _pool(call: Call) -> Properties:
         "id": f"projects/{project_of(call)}/locations/{inputs['location']}/clusters/{inputs['cluster']}"
         f"/nodePools/{name}",
         "name": name,
+        "nodeCount": _count_per_zone(call),
         "nodeConfig": {**config, "effectiveTaints": taints},
     }
 
@@ -122,6 +123,12 @@ def _gets_gpu_taint(call: Call) -> bool:
     return has_cpu_pool and "guestAccelerators" in call.inputs["nodeConfig"]
 
 
+def _count_per_zone(call: Call) -> int:
+    """A pool that starts to autoscale keeps the nodes that it has."""
+    so_far = call.previous.outputs["nodeCount"] if call.previous else 0
+    return int(call.inputs.get("nodeCount", call.inputs.get("initialNodeCount", so_far)))
+
+
 def _zones(inputs: Properties) -> list[str]:
     return list(inputs.get("nodeLocations") or zones_of(inputs["location"])[:3])
 
@@ -154,7 +161,7 @@ def _nodes(call: Call) -> list[NodeGroup]:
     return [
         NodeGroup(
             f"gke-{name}-{zone.rpartition('-')[2]}",
-            int(inputs.get("nodeCount", inputs.get("initialNodeCount", 0))),
+            _count_per_zone(call),
             machine.vcpus or 4,
             machine.memory_gib or 16,
             {**labels, "topology.kubernetes.io/zone": zone},
