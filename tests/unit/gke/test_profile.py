@@ -12,7 +12,7 @@ KEPT = "projects/my-project/locations/us-central1-a/instances/kept"
 
 
 def review(**overrides):
-    return GpuClusterArgs.review(cluster_args("gke", **overrides))
+    return GpuClusterArgs.review(cluster_args("gke", **{"allowedCidrs": ["10.1.0.0/16"], **overrides}))
 
 
 def plan_of(**overrides):
@@ -41,7 +41,11 @@ def pool(**settings):
             "auth.loginMode",
             "impersonate",
         ),
-        ({"privateEndpoint": True}, "allowedCidrs[0]", "only private ranges"),
+        (
+            {"privateEndpoint": True, "allowedCidrs": ["203.0.113.0/24"]},
+            "allowedCidrs[0]",
+            "only private ranges",
+        ),
         ({"network": {"cidr": "172.17.0.0/16"}}, "network.cidr", "Filestore"),
         ({"network": {"podCidr": "10.64.0.0/22"}}, "network.podCidr", "holds 4 of up to 7"),
         ({"network": {"serviceCidr": "10.96.0.0/12"}}, "network.serviceCidr", "/16"),
