@@ -17,6 +17,7 @@ from gpu_platform.sandbox.cloud.account import Account
 from gpu_platform.sandbox.cloud.stand_ins import StandInCommands
 from gpu_platform.sandbox.cluster.existing import ExistingCluster
 from gpu_platform.sandbox.cluster.simulated import ClusterTraits, Remains, SimulatedCluster
+from gpu_platform.sandbox.confinement import providers_outside
 from gpu_platform.sandbox.engine import Engine, Listener
 from gpu_platform.sandbox.environment import prepare_environment
 from gpu_platform.sandbox.errors import SandboxError
@@ -55,6 +56,7 @@ class Sandbox:
         self._cleanup = contextlib.ExitStack()
         self._lock = threading.Lock()
         self._is_open = False
+        self._is_confined = False
 
     def __enter__(self) -> Self:
         try:
@@ -68,9 +70,28 @@ class Sandbox:
         self._cleanup.close()
 
     def preview(self, **options: Any) -> Run:
-        return self._operate("preview", options)
+        """Fails if a program would reach a cluster that is not the sandbox's."""
+        if not self.project.program_folder or self._is_confined:
+            return self._operate("preview", options)
+        plan = self.folder / "plan.json"
+        try:
+            run = self._operate("preview", {**options, "plan": str(plan)})
+            servers = [cluster.plane.server for cluster in self.clusters]
+            planned = json.loads(plan.read_text()) if run.ok else {}
+        finally:
+            plan.unlink(missing_ok=True)
+        for name in providers_outside(planned, servers, self.project.program_folder):
+            run.ok = False
+            run.errors.append(
+                f"{name}: this provider's kubeconfig names a cluster outside the sandbox. "
+                "Use ~/.kube/config, or read the path from a configuration key named kubeconfig."
+            )
+        self._is_confined = run.ok
+        return run
 
     def up(self, **options: Any) -> Run:
+        if self.project.program_folder and not self._is_confined and not (preview := self.preview()).ok:
+            return preview
         return self._operate("up", options)
 
     def refresh(self, **options: Any) -> Run:
@@ -160,7 +181,7 @@ class Sandbox:
         proxy = self._cleanup.enter_context(refusing_port())
         scrubbed = prepare_environment(self.folder, proxy.getsockname()[1], self.project.setting("loginMode"))
         self.environment = scrubbed | self._extra_env
-        if self.project.runs_users_program:
+        if self.project.program_folder:
             self.environment["PYTHONDONTWRITEBYTECODE"] = "1"
         self.kubeconfig = self.folder / "kubeconfig"
         """An administrator's, with a context for each cluster."""

@@ -46,6 +46,8 @@ class Command(automation.PulumiCommand):
         on_output: _OnLine = None,
         on_error: _OnLine = None,
     ) -> automation.CommandResult:
+        if "--save-plan" in args:  # the Automation API has no option for this
+            args = [*args, "--show-secrets"]
         group, code = ProcessGroup(), -1
         self._running.add(group)
         lines: tuple[list[str], list[str]] = ([], [])

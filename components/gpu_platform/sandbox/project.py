@@ -45,8 +45,9 @@ class Project:
             self._anchor_charts(stack_file.parent)
 
     @property
-    def runs_users_program(self) -> bool:
-        return self._program is not None
+    def program_folder(self) -> Path | None:
+        """Where a team's own program runs. None for a stack file."""
+        return self._program.parent if self._program and self._program.is_file() else self._program
 
     def setting(self, name: str) -> str:
         """The first value in the configuration whose key has this name, in lower case."""
@@ -71,7 +72,8 @@ class Project:
                 if _spelling(key) == "kubeconfig" and any(mapping is cluster for cluster in found):
                     mapping[key] = str(kubeconfig)
                     self.dummies.pop(_join(path, key), None)
-        return [{_spelling(key): value for key, value in cluster.items()} for cluster in found]
+        ingress = {"ingress": self.config.get(f"{_LIBRARY}:ingress")}
+        return [{_spelling(key): value for key, value in cluster.items()} | ingress for cluster in found]
 
     def write(self, folder: Path) -> None:
         folder.mkdir()

@@ -9,6 +9,7 @@ from cryptography import x509
 from gpu_platform.sandbox.cloud.account import Account
 from gpu_platform.sandbox.cluster.cert_manager import CONTROLLER_LABELS
 from gpu_platform.sandbox.cluster.existing import ExistingCluster
+from gpu_platform.sandbox.cluster.owners_add_ons import define_kind
 from gpu_platform.sandbox.cluster.simulated import SimulatedCluster, deployment
 from gpu_platform.sandbox.pace import Pace
 from gpu_platform.simulation.model import (
@@ -103,26 +104,6 @@ def add_claim(kube, name, storage_class):
     add_pod(kube, name, volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": name}}])
 
 
-def add_kinds(kube, eventually, group, scope, **kinds):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    version = {
-        "name": "v1",
-        "served": True,
-        "storage": True,
-        "schema": schema,
-        "subresources": {"status": {}},
-    }
-    for plural, kind in kinds.items():
-        spec = {
-            "group": group,
-            "scope": scope,
-            "names": {"plural": plural, "kind": kind},
-            "versions": [version],
-        }
-        kube.create("customresourcedefinitions", {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
-    eventually(lambda: kinds.keys() <= kube.discover().keys())
-
-
 def test_a_pod_waits_for_its_secret(kube, eventually):
     add_pod(kube, "reader", volumes=[{"name": "key", "secret": {"secretName": "late"}}])
     eventually(lambda: 'secret "late" not found' in events(kube, "reader"))
@@ -157,7 +138,7 @@ def test_gpus_appear_only_once_quota_and_tolerations_let_the_operands_run(accoun
     sharing = {"sharing": {"timeSlicing": {"resources": [{"name": "nvidia.com/gpu", "replicas": 4}]}}}
     kube.create("configmaps", {**meta("sharing"), "data": {"four": json.dumps(sharing)}})
     add_pod(kube, "operator", {"app.kubernetes.io/component": "gpu-operator"})
-    add_kinds(kube, eventually, "nvidia.com", "Cluster", clusterpolicies="ClusterPolicy")
+    define_kind(kube, "nvidia.com", "ClusterPolicy", "clusterpolicies", "Cluster")
     spec = {"devicePlugin": {"config": {"name": "sharing"}}}
     kube.create("clusterpolicies", {"metadata": {"name": "policy"}, "spec": spec})
     eventually(lambda: kube.get("clusterpolicies", "policy").get("status", {}).get("state") == "ready")
@@ -180,7 +161,8 @@ def test_gpus_appear_only_once_quota_and_tolerations_let_the_operands_run(accoun
 
 def test_a_certificate_is_really_signed_by_its_issuers_authority(kube, eventually):
     add_pod(kube, "cert-manager", CONTROLLER_LABELS)
-    add_kinds(kube, eventually, "cert-manager.io", "Namespaced", issuers="Issuer", certificates="Certificate")
+    define_kind(kube, "cert-manager.io", "Issuer", "issuers")
+    define_kind(kube, "cert-manager.io", "Certificate", "certificates")
     kube.create("issuers", {**meta("root"), "spec": {"selfSigned": {}}})
     kube.create("issuers", {**meta("ca"), "spec": {"ca": {"secretName": "ca"}}})
     site = {"secretName": "site", "dnsNames": ["tao.example.com"], "issuerRef": {"name": "ca"}}
@@ -237,3 +219,20 @@ def test_an_existing_cluster_reports_what_was_added_and_what_its_owner_lost(tmp_
         cluster.stop()
 
     assert leftovers == ["Deployment default/forgotten", "the owner's StorageClass files was deleted"]
+
+
+def test_a_program_that_names_another_cluster_is_not_deployed(open_sandbox, decoy, tmp_path):
+    (tmp_path / "Pulumi.yaml").write_text("name: team\nruntime: python\n")
+    (tmp_path / "__main__.py").write_text(
+        "import pathlib, pulumi, pulumi_kubernetes as k8s\n"
+        f"path = {str(decoy.kubeconfig)!r}\n"
+        "k8s.Provider('by-path', kubeconfig=path)\n"
+        "k8s.Provider('by-text', kubeconfig=pulumi.Output.secret(pathlib.Path(path).read_text()))\n"
+        "k8s.Provider('ours', kubeconfig='~/.kube/config')\n"
+    )
+    sandbox = open_sandbox(tmp_path)
+
+    refused = sandbox.up()
+
+    assert sorted(error.partition(":")[0] for error in refused.errors) == ["by-path", "by-text"]
+    assert [run.operation for run in sandbox.runs] == ["preview"]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gpu_platform.sandbox.cloud import relations
-from gpu_platform.sandbox.cloud.properties import keeping
+from gpu_platform.sandbox.cloud.properties import keeping, strings_in
 from gpu_platform.sandbox.cluster.simulated import ClusterTraits, Remains, SimulatedCluster
 from gpu_platform.sandbox.pace import Pace
 from gpu_platform.simulation.model import (
@@ -76,7 +76,8 @@ class Account:
         """None once it is deleted. An id that was never made here is taken for one of the user's own."""
         if key in self._seeds:
             return self._records.get(key)
-        return Record(key[0], name, key[1], inputs, inputs, provider)
+        record = self._answer(key[0], self._call(name, inputs, provider, None, key[1]))
+        return replace(record, id=key[1], outputs={**record.outputs, "id": key[1]})
 
     def delete(self, key: _Key) -> None:
         self._pace.wait("delete", key[0])
@@ -122,8 +123,11 @@ class Account:
     def remains(self) -> Remains:
         found = Remains()
         storage = [record for record in self.records if self.kind(record.type).role == "storage"]
+        needed = {used for each in storage for used in relations.built_on(each, self.records)}
         for record in self.records:
-            is_kept = any(record is each or relations.contains(record, each) for each in storage)
+            is_kept = record.id in needed or any(
+                record is each or relations.contains(record, each) for each in storage
+            )
             (found.kept if is_kept else found.leftovers).append(f"{record.type} {record.name}")
         return found
 
@@ -176,7 +180,13 @@ class Account:
             lambda: self.cloud.csi_drivers(self.records),
             self.cloud.load_balancer_address,
             self.cloud.critical_pods_need_quota,
+            self._has_dns_record,
         )
+
+    def _has_dns_record(self, host: str, address: str) -> bool:
+        """Clouds name a record by the host, by the host with a final dot, or by its part before the zone."""
+        mentions = ({text.rstrip(".") for text in strings_in(record.inputs)} for record in self.records)
+        return any(address in said and any(f"{host}.".startswith(f"{s}.") for s in said) for said in mentions)
 
 
 def _key(record: Record) -> _Key:

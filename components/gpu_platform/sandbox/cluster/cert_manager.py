@@ -23,7 +23,8 @@ _READY_REASONS = {"selfSigned": "IsReady", "ca": "KeyPairVerified", "acme": "ACM
 
 
 class CertManager:
-    def __init__(self, view: ClusterView) -> None:
+    def __init__(self, view: ClusterView, points_here: Callable[[str], bool]) -> None:
+        self._points_here = points_here
         self._view = view
         self._acme_authority = pki.issue("Simulated ACME authority", authority=True)
         self._controller: Object = {}
@@ -84,6 +85,12 @@ class CertManager:
             self._write_secret(certificate, pki.KeyPair.from_pem(*pems))
         elif "acme" not in spec or any("dns01" in solver for solver in spec["acme"].get("solvers", ())):
             self._write_secret(certificate, self._acme_authority)
+        elif all(map(self._points_here, certificate["spec"].get("dnsNames", ()))):
+            self._write_secret(certificate, self._acme_authority)
+            if solved := self._view.find(
+                "challenges", _challenge_name(certificate), namespace_of(certificate)
+            ):
+                self._view.delete("challenges", solved)
         else:
             self._challenge(certificate, spec["acme"])
             if dig(certificate, "metadata", "annotations", "cert-manager.io/issue-temporary-certificate"):
@@ -110,8 +117,8 @@ class CertManager:
         self._view.ensure("secrets", {"metadata": metadata, "type": "kubernetes.io/tls", "data": data})
 
     def _challenge(self, certificate: Object, acme: Object) -> None:
-        """No name points at a sandbox, so HTTP-01 stays pending, as it does until DNS is set up."""
-        name, namespace = f"{name_of(certificate)}-1", namespace_of(certificate)
+        """HTTP-01 stays pending until a record in the simulated cloud points the host here."""
+        name, namespace = _challenge_name(certificate), namespace_of(certificate)
         if self._view.find("challenges", name, namespace) or "challenges" not in self._view.kinds():
             return
         metadata = {"name": name, "namespace": namespace, "ownerReferences": owned_by(certificate)}
@@ -136,6 +143,10 @@ class CertManager:
         )
         status = {"state": "pending", "presented": True, "processing": True, "reason": reason}
         self._view.set_status("challenges", challenge, status)
+
+
+def _challenge_name(certificate: Object) -> str:
+    return f"{name_of(certificate)}-1"
 
 
 def _condition(kind: str, holds: bool, reason: str, message: str, item: Object) -> Object:

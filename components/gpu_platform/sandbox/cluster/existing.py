@@ -1,5 +1,6 @@
 """A cluster that belongs to someone else and was there before the stack."""
 
+import contextlib
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from gpu_platform.core.taints import GPU_TAINT, Taint
+from gpu_platform.ingress.settings import IngressSettings
+from gpu_platform.sandbox.cluster.owners_add_ons import install_owners_add_ons
 from gpu_platform.sandbox.cluster.simulated import ClusterTraits, Remains, SimulatedCluster
 from gpu_platform.sandbox.cluster.view import dig, name_of, namespace_of
 from gpu_platform.sandbox.pace import Pace
@@ -29,7 +32,7 @@ _SETTLE_SECONDS = 15
 
 
 class ExistingCluster(SimulatedCluster):
-    """`settings` are those of the stack, with their keys in lower case and without underscores."""
+    """`settings` are the cluster's, keyed in lower case without underscores, and the stack's `ingress`."""
 
     def __init__(self, settings: Mapping[str, Any], folder: Path, token: str, pace: Pace) -> None:
         self._settings = settings
@@ -47,6 +50,9 @@ class ExistingCluster(SimulatedCluster):
         gpu = NodeGroup("gpu", 1, 32, 256, taints=written, gpus=4, driver_installed=preinstalled)
         self.set_pool("owner", [NodeGroup("cpu", 2, 8, 32), gpu])
         self.client.create("configmaps", {"metadata": {"name": "owners-notes", "namespace": "default"}})
+        with contextlib.suppress(ValueError):  # the program will say what is wrong with them
+            if ingress := self._settings.get("ingress"):
+                install_owners_add_ons(self.client, IngressSettings.model_validate(ingress))
         self.mark_as_owners()
 
     def mark_as_owners(self) -> None:
@@ -60,10 +66,10 @@ class ExistingCluster(SimulatedCluster):
         return found
 
     def _compare(self) -> Remains:
-        present, made = self._inventory(), super().remains()
+        present, volumes = self._inventory(), self.volumes
         added = [what for uid, what in present.items() if uid not in self._owners]
         lost = [f"the owner's {what} was deleted" for uid, what in self._owners.items() if uid not in present]
-        return Remains([*made.leftovers, *added, *lost], made.kept)
+        return Remains([*volumes.outliving("Delete"), *added, *lost], volumes.outliving("Retain"))
 
     def _inventory(self) -> dict[str, str]:
         found = {}

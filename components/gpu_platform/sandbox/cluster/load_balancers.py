@@ -21,6 +21,9 @@ class LoadBalancers:
     def reconcilers(self) -> Mapping[str, Callable[[Object], None]]:
         return {"services": self._serve}
 
+    def addresses(self) -> list[str]:
+        return [address for uid in self.alive for address in self._addresses[uid].values()]
+
     def _serve(self, service: Object) -> None:
         uid = service["metadata"]["uid"]
         if is_deleting(service) or service["spec"].get("type") != "LoadBalancer":

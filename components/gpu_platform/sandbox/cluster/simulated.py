@@ -34,6 +34,7 @@ class ClusterTraits:
     csi_drivers: Callable[[], Collection[str]] = tuple
     load_balancer_address: str = "ip"
     critical_pods_need_quota: bool = False
+    has_dns_record: Callable[[str, str], bool] = lambda host, address: False
 
 
 @dataclass
@@ -72,7 +73,7 @@ class SimulatedCluster:
             self.kubelet,
             self.load_balancers,
             self.gpu_operator,
-            CertManager(view),
+            CertManager(view, self._points_here),
             Traefik(view),
         ]
         """Remove one to take that controller down, or add your own."""
@@ -118,6 +119,9 @@ class SimulatedCluster:
                 "storageclasses", {"metadata": {"name": kind.name, "annotations": notes}, **settings}
             )
         self.client.create("deployments", deployment("coredns", "kube-system", {"k8s-app": "kube-dns"}))
+
+    def _points_here(self, host: str) -> bool:
+        return any(self._traits.has_dns_record(host, address) for address in self.load_balancers.addresses())
 
     def _simulate(self) -> None:
         # The pause lets a burst of changes cost one round.

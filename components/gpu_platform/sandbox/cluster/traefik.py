@@ -5,9 +5,12 @@ from collections.abc import Callable, Mapping
 from gpu_platform.sandbox.client import Object
 from gpu_platform.sandbox.cluster.view import ClusterView, dig, flags_of, name_of
 
+LABELS = {"app.kubernetes.io/name": "traefik"}
+CLASS_CONTROLLER = "traefik.io/ingress-controller"
+
 # Each provider's flag prefix, the controller of its classes, its class by default, and its publishing flag.
 _PROVIDERS = (
-    ("kubernetesingress", "traefik.io/ingress-controller", "traefik", "ingressendpoint.publishedservice"),
+    ("kubernetesingress", CLASS_CONTROLLER, "traefik", "ingressendpoint.publishedservice"),
     ("kubernetesingressnginx", "k8s.io/ingress-nginx", "nginx", "publishservice"),
 )
 
@@ -20,7 +23,7 @@ class Traefik:
         return {"ingresses": self._publish}
 
     def _publish(self, ingress: Object) -> None:
-        for pod in self._view.running_pods({"app.kubernetes.io/name": "traefik"}):
+        for pod in self._view.running_pods(LABELS):
             flags = flags_of(pod)
             for provider, controller, default, publishing in _PROVIDERS:
                 only = flags.get(f"providers.{provider}.ingressclass")

@@ -1,10 +1,11 @@
 {{- $name := .Values.fullnameOverride | default (ternary .Release.Name (print .Release.Name "-traefik") (contains "traefik" .Release.Name)) }}
 {{- $labels := dict "app.kubernetes.io/name" "traefik" "app.kubernetes.io/instance" (print .Release.Name "-" .Release.Namespace) }}
+{{- $serviceName := .Values.service.nameOverride | default $name }}
 {{- $service := print .Release.Namespace "/" $name }}
 {{- $args := list }}
 {{- with .Values.providers.kubernetesIngress }}
 {{- if and .enabled .publishedService.enabled }}
-{{- $args = append $args (print "--providers.kubernetesingress.ingressendpoint.publishedservice=" $service) }}
+{{- $args = append $args (print "--providers.kubernetesingress.ingressendpoint.publishedservice=" (.publishedService.pathOverride | default $service)) }}
 {{- end }}
 {{- if .ingressClass }}
 {{- $args = append $args (print "--providers.kubernetesingress.ingressClass=" .ingressClass) }}
@@ -24,7 +25,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ $name }}
+  name: {{ $serviceName }}
   labels: {{ $labels | toJson }}
   annotations: {{ .Values.service.annotations | toJson }}
 spec:

@@ -1,0 +1,69 @@
+"""What a stack says that an existing cluster already has: Traefik, cert-manager, an issuer or a secret."""
+
+import base64
+import time
+
+from gpu_platform.ingress.settings import IngressSettings
+from gpu_platform.sandbox import pki
+from gpu_platform.sandbox.client import KubeClient
+from gpu_platform.sandbox.cluster.cert_manager import CONTROLLER_LABELS
+from gpu_platform.sandbox.cluster.simulated import deployment
+from gpu_platform.sandbox.cluster.traefik import CLASS_CONTROLLER, LABELS
+
+_CERT_MANAGER_KINDS = (
+    ("cert-manager.io", "Certificate", "Namespaced"),
+    ("cert-manager.io", "Issuer", "Namespaced"),
+    ("cert-manager.io", "ClusterIssuer", "Cluster"),
+    ("acme.cert-manager.io", "Challenge", "Namespaced"),
+)
+
+
+def install_owners_add_ons(client: KubeClient, ingress: IngressSettings) -> None:
+    tls = ingress.tls
+    if not ingress.install:
+        _install_traefik(client, ingress.class_name)
+    if not ingress.cert_manager.install:
+        client.create("deployments", deployment("cert-manager", "kube-system", CONTROLLER_LABELS))
+        for group, kind, scope in _CERT_MANAGER_KINDS:
+            define_kind(client, group, kind, f"{kind.lower()}s", scope)
+    if not tls.creates_namespace and not client.get("namespaces", tls.namespace_name):
+        client.create("namespaces", {"metadata": {"name": tls.namespace_name}})
+    named = {"name": tls.name, "namespace": tls.namespace_name}
+    if tls.mode == "secret" and not tls.creates_namespace:
+        pair = pki.issue("the owner's certificate", [ingress.host] if isinstance(ingress.host, str) else [])
+        pems = {"tls.crt": pair.certificate_pem, "tls.key": pair.key_pem}
+        data = {key: base64.b64encode(pem).decode() for key, pem in pems.items()}
+        client.create("secrets", {"metadata": named, "type": "kubernetes.io/tls", "data": data})
+    elif tls.mode == "issuer" and not ingress.cert_manager.install:
+        if tls.kind == "ClusterIssuer":
+            client.create("clusterissuers", {"metadata": {"name": tls.name}, "spec": {"selfSigned": {}}})
+        elif not tls.creates_namespace:
+            client.create("issuers", {"metadata": named, "spec": {"selfSigned": {}}})
+
+
+def define_kind(client: KubeClient, group: str, kind: str, plural: str, scope: str = "Namespaced") -> None:
+    """A custom kind that takes any content. Returns once the server offers it."""
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {
+        "name": "v1",
+        "served": True,
+        "storage": True,
+        "schema": schema,
+        "subresources": {"status": {}},
+    }
+    spec = {"group": group, "scope": scope, "names": {"plural": plural, "kind": kind}, "versions": [version]}
+    client.create("customresourcedefinitions", {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
+    while plural not in client.discover():
+        time.sleep(0.1)
+
+
+def _install_traefik(client: KubeClient, class_name: str) -> None:
+    traefik = deployment("traefik", "kube-system", LABELS)
+    publishing = "--providers.kubernetesingress.ingressendpoint.publishedservice=kube-system/traefik"
+    traefik["spec"]["template"]["spec"]["containers"][0]["args"] = [publishing]
+    client.create("deployments", traefik)
+    spec = {"type": "LoadBalancer", "ports": [{"port": 443}]}
+    client.create("services", {"metadata": traefik["metadata"], "spec": spec})
+    client.create(
+        "ingressclasses", {"metadata": {"name": class_name}, "spec": {"controller": CLASS_CONTROLLER}}
+    )
