@@ -6,9 +6,10 @@ import pulumi
 from pulumi_azure_native import containerservice, managedidentity
 
 from gpu_platform.cluster.aks import ids
+from gpu_platform.cluster.aks.late_checks import checked, parsed
 from gpu_platform.cluster.aks.login import SignIn
 from gpu_platform.cluster.aks.roles import Role, grant, new_identity
-from gpu_platform.cluster.aks.site import Site, parsed
+from gpu_platform.cluster.aks.site import Site
 from gpu_platform.cluster.contract import Dns01Access, DnsRequest
 from gpu_platform.core.problems import ConfigError, Problem
 
@@ -23,12 +24,12 @@ class AzureDns:
     ) -> pulumi.Resource:
         from pulumi_azure_native import dns
 
-        zone = pulumi.Output.all(_zone(request), self.site.sign_in).apply(lambda both: _reachable(*both))
+        zone = checked(_reachable, _zone(request), self.site.sign_in)
         return dns.RecordSet(
             f"{request.name}-record",
             resource_group_name=zone.apply(lambda found: found.group),
             zone_name=zone.apply(lambda found: found.name),
-            relative_record_set_name=pulumi.Output.all(host, zone).apply(lambda both: _relative(*both)),
+            relative_record_set_name=checked(_relative, host, zone),
             record_type="A",
             ttl=300,
             a_records=[{"ipv4_address": address}],

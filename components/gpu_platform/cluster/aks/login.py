@@ -5,17 +5,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic.alias_generators import to_snake
+
 from gpu_platform.core.problems import ConfigError, Problem
 
 # The Entra application of every AKS API server, in all Azure clouds.
 _SERVER_ID = "6dae42f8-4368-4678-94ff-3960e28e3630"
 _CLOUD_NAMES = {"usgovernment": "AzureUSGovernmentCloud", "china": "AzureChinaCloud"}
-PUBLIC_CLOUD = "AzurePublicCloud"
-_CREDENTIALS = ("client_secret", "client_certificate_path")
-PROVIDER_SETTINGS = (
-    *("subscription_id", "tenant_id", "client_id", "environment", "use_oidc", "use_msi"),
-    *_CREDENTIALS,
-)
+_PUBLIC_CLOUD = "AzurePublicCloud"
+_CREDENTIALS = ("clientSecret", "clientCertificatePath")
+_SETTINGS = ("subscriptionId", "tenantId", "clientId", "environment", "useOidc", "useMsi", *_CREDENTIALS)
 _SELECTED_BY = {
     "spn": "ARM_CLIENT_SECRET or ARM_CLIENT_CERTIFICATE_PATH",
     "workloadidentity": "ARM_USE_OIDC",
@@ -38,23 +37,23 @@ class SignIn:
             return args + (["--tenant-id", self.tenant_id] if self.tenant_id else [])
         args += ["--client-id", self.client_id] if self.client_id else []
         args += ["--tenant-id", self.tenant_id] if self.tenant_id and self.mode != "msi" else []
-        args += ["--environment", self.cloud] if self.cloud != PUBLIC_CLOUD else []
+        args += ["--environment", self.cloud] if self.cloud != _PUBLIC_CLOUD else []
         return args + (["--use-azurerm-env-vars"] if self.mode == "spn" else [])
 
 
-def settle_sign_in(provider: Mapping[str, Any], asked: Mapping[str, str | None]) -> SignIn:
+def settle_sign_in(provider: Mapping[str, Any], asked: Mapping[str, Any]) -> SignIn:
     """From the provider's settings, and the ARM_ variables that it falls back on.
 
-    `asked` holds what the arguments say, by key. Raises ConfigError where they say something else.
+    `asked` holds what the arguments say. Raises ConfigError where they say something else.
     """
-    settings = {key: provider.get(key) or _variable(key) for key in PROVIDER_SETTINGS}
+    settings = {key: provider.get(key) or _variable(key) for key in _SETTINGS}
     mode = _mode(settings)
     # A tenant makes an Azure CLI that is signed in by managed identity fail, so only a named one is passed.
-    tenant = provider.get("tenant_id") if mode == "azurecli" else settings["tenant_id"]
-    cloud = _CLOUD_NAMES.get(str(settings["environment"]).lower(), PUBLIC_CLOUD)
-    sign_in = SignIn(mode, settings["subscription_id"], tenant, settings["client_id"], cloud)
+    tenant = provider.get("tenantId") if mode == "azurecli" else settings["tenantId"]
+    cloud = _CLOUD_NAMES.get(str(settings["environment"]).lower(), _PUBLIC_CLOUD)
+    sign_in = SignIn(mode, settings["subscriptionId"], tenant, settings["clientId"], cloud)
     problems = [
-        *_mode_problems(mode, asked["auth.loginMode"]),
+        *_mode_problems(mode, asked["loginMode"]),
         *_id_problems(settings, asked),
         *_override_problems(sign_in),
     ]
@@ -64,16 +63,16 @@ def settle_sign_in(provider: Mapping[str, Any], asked: Mapping[str, str | None])
 
 
 def _variable(setting: str) -> str | None:
-    return os.environ.get(f"ARM_{setting.upper()}") or None
+    return os.environ.get(f"ARM_{to_snake(setting).upper()}") or None
 
 
 def _mode(settings: Mapping[str, Any]) -> str:
     """In the provider's own order of preference."""
     if any(settings[key] for key in _CREDENTIALS):
         return "spn"
-    if str(settings["use_oidc"]).lower() == "true":
+    if str(settings["useOidc"]).lower() == "true":
         return "workloadidentity"
-    return "msi" if str(settings["use_msi"]).lower() == "true" else "azurecli"
+    return "msi" if str(settings["useMsi"]).lower() == "true" else "azurecli"
 
 
 def _mode_problems(mode: str, asked: str | None) -> Iterator[Problem]:
@@ -89,12 +88,12 @@ def _mode_problems(mode: str, asked: str | None) -> Iterator[Problem]:
         yield Problem("auth", cause, f"Set {_SELECTED_BY[mode]}")
 
 
-def _id_problems(settings: Mapping[str, Any], asked: Mapping[str, str | None]) -> Iterator[Problem]:
-    keys = {"subscriptionId": "subscription_id", "auth.tenantId": "tenant_id", "auth.clientId": "client_id"}
-    for key, setting in keys.items():
-        if (wanted := asked[key]) and wanted.lower() != (settings[setting] or "").lower():
+def _id_problems(settings: Mapping[str, Any], asked: Mapping[str, Any]) -> Iterator[Problem]:
+    for key in ("subscriptionId", "auth.tenantId", "auth.clientId"):
+        setting = key.removeprefix("auth.")
+        if (wanted := asked[setting]) and wanted.lower() != (settings[setting] or "").lower():
             cause = "The Azure provider in the component's options is not set to this id"
-            yield Problem(key, cause, f"Remove this key, or give that provider the same {setting}")
+            yield Problem(key, cause, f"Remove this key, or give that provider the same {to_snake(setting)}")
 
 
 def _override_problems(sign_in: SignIn) -> Iterator[Problem]:

@@ -5,9 +5,10 @@ from pulumi_azure_native import containerservice, managedidentity
 
 from gpu_platform.cluster.aks import ids
 from gpu_platform.cluster.aks.checks import pool_name
+from gpu_platform.cluster.aks.late_checks import parsed
 from gpu_platform.cluster.aks.network import NodeNetwork
 from gpu_platform.cluster.aks.roles import Role, grant
-from gpu_platform.cluster.aks.site import Site, parsed
+from gpu_platform.cluster.aks.site import Site
 from gpu_platform.cluster.pools import Pool
 from gpu_platform.core.naming import digest
 
