@@ -15,7 +15,7 @@ from gpu_platform.core.naming import fit_name
 from gpu_platform.core.problems import ConfigError, Problem
 from gpu_platform.ingress import next_steps
 from gpu_platform.ingress.issuers import SERVICE_ACCOUNT, CertManagerObjects, install_cert_manager
-from gpu_platform.ingress.routes import NO_WAIT, Route, bind_certificate, declare_route
+from gpu_platform.ingress.routes import NO_WAIT, Route, bind_certificate, checked_host, declare_route
 from gpu_platform.ingress.settings import IngressSettings
 from gpu_platform.ingress.traefik import HAS_ADDRESS, first_address, install_traefik, waiting_for
 from gpu_platform.kube.namespace import create_namespace, named_after
@@ -31,7 +31,7 @@ class IngressWithCertsArgs(IngressSettings):
 
 @dataclass(frozen=True)
 class _Site:
-    host: pulumi.Input[str]
+    host: pulumi.Output[str]
     secret: str
     binding: k8s.networking.v1.Ingress
     ready: list[pulumi.Resource] = field(default_factory=list)
@@ -59,14 +59,14 @@ class IngressWithCerts(Component):
     ) -> None:
         self.settings = args = self._start("IngressWithCerts", name, IngressWithCertsArgs, args, opts)
         self.cluster = args.cluster
-        self.host = pulumi.Output.from_input(args.host)
+        self.host = checked_host(args.host)
         self.next_steps = []
         self._scope = Scope(self, args.cluster)
         self._challenge = args.challenge(args.cluster.plan)
         self._routes: dict[str, tuple[pulumi.Input[str], str]] = {}
 
         self._add_issuer()
-        site = self._bind("", args.host, args.tls.name)
+        site = self._bind("", self.host, args.tls.name)
         self._add_controller(site)
         self._sites = {args.host: self._complete("", site)}
         self.ready = self._sites[args.host].ready
@@ -99,20 +99,20 @@ class IngressWithCerts(Component):
         if host not in self._sites:
             # By host where it is known, so that the order of calls never moves a certificate.
             suffix = f"-{host if isinstance(host, str) else route.name}"
-            site = self._bind(suffix, host, route.secret or self.settings.tls.name)
+            site = self._bind(suffix, checked_host(host), route.secret or self.settings.tls.name)
             self._sites[host] = self._complete(suffix, site)
-        plan, settings = self.cluster.plan, self.settings
+        site, plan, settings = self._sites[host], self.cluster.plan, self.settings
         ingress = declare_route(
             self._scope.child(f"route-{route.name}"),
             route,
-            host=host,
+            host=site.host,
             class_name=settings.class_name,
             allow_list=settings.sources(plan)
             if not settings.install and settings.is_restricted(plan)
             else (),
-            opts=self._scope.options(*self._sites[host].ready).merge(opts or pulumi.ResourceOptions()),
+            opts=self._scope.options(*site.ready).merge(opts or pulumi.ResourceOptions()),
         )
-        return pulumi.Output.concat(named_after(ingress, "https://"), host, route.path.rstrip("/"))
+        return pulumi.Output.concat(named_after(ingress, "https://"), site.host, route.path.rstrip("/"))
 
     def _route_problems(self, route: Route, host: pulumi.Input[str]) -> Iterable[Problem]:
         if route.name in self._routes:
@@ -163,7 +163,7 @@ class IngressWithCerts(Component):
         else:
             self.address = first.binding.status.apply(first_address)
 
-    def _bind(self, suffix: str, host: pulumi.Input[str], own_secret: str | None) -> _Site:
+    def _bind(self, suffix: str, host: pulumi.Output[str], own_secret: str | None) -> _Site:
         settings = self.settings
         # Fixed for the main host, so that an Output that is unknown in a preview replaces nothing.
         name = fit_name(f"{self.component_name}{suffix}-tls", 63)
@@ -206,7 +206,7 @@ class IngressWithCerts(Component):
     def _add_certificate(
         self, suffix: str, site: _Site, record: list[pulumi.Resource]
     ) -> list[pulumi.Resource]:
-        tls, host = self.settings.tls, pulumi.Output.from_input(site.host)
+        tls, host = self.settings.tls, site.host
         if self._issuer is None:
             self.next_steps.append(host.apply(lambda known: next_steps.secret_step(known, site.secret, tls)))
             return []

@@ -30,6 +30,17 @@ class Route(Model):
     )
 
 
+class _Host(Model):
+    host: Hostname
+
+
+def checked_host(host: pulumi.Input[str]) -> pulumi.Output[str]:
+    """An Output could not be checked with the other arguments, and ends up in Traefik's rules."""
+    return pulumi.Output.from_input(host).apply(
+        lambda known: _Host.parse({"host": known}, "The ingress")[0].host
+    )
+
+
 def bind_certificate(
     scope: Scope,
     role: str,

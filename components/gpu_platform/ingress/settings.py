@@ -45,6 +45,7 @@ _GUARDED_TRAEFIK = {
         ("ingressClass.name", "providers.kubernetesIngress.ingressClass"),
         ("Traefik would no longer serve our routes", "Use className"),
     ),
+    "tlsOptions.default.sniStrict": ("Traefik could serve its built-in certificate", "Remove it"),
     "ports.web.http.redirections": ("HTTP would no longer redirect to HTTPS", "Remove it"),
 }
 _GUARDED_CERT_MANAGER = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
+from weakref import WeakSet
 
 import pulumi
 from pydantic import Field
@@ -29,6 +30,7 @@ from gpu_platform.tao.write_proof import prove_storage
 
 # TAO's API image is many gigabytes.
 _INSTALL_TIMEOUT_SECONDS = 1800
+_CLUSTERS_WITH_TAO: WeakSet[GpuCluster] = WeakSet()
 
 
 class TaoToolkitApiArgs(TaoSettings):
@@ -47,6 +49,9 @@ class TaoToolkitApiArgs(TaoSettings):
     )
 
     def problems(self) -> Iterable[Problem]:
+        if self.cluster in _CLUSTERS_WITH_TAO:
+            cause = "It has a TAO already, and the chart's cluster-wide objects have fixed names"
+            yield Problem("cluster", cause, "Share that one, or use another cluster")
         for path, part in (("gpuOperator", self.gpu_operator), ("ingress", self.ingress)):
             if part and part.cluster is not self.cluster:
                 cause = f"It belongs to the cluster {part.cluster.component_name!r}"
@@ -70,6 +75,7 @@ class TaoToolkitApi(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         self._args = args = self._start("TaoToolkitApi", name, TaoToolkitApiArgs, args, opts)
+        _CLUSTERS_WITH_TAO.add(args.cluster)
         self._scope = scope = Scope(self, args.cluster)
         self.namespace = create_namespace(scope, "tao", args.namespace, pod_security="privileged")
         key, *other_keys = self._checked_keys()

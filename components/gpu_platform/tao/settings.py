@@ -73,7 +73,7 @@ class TaoSettings(ChartSettings):
 
     @property
     def generation(self) -> int:
-        return 6 if self.release_number >= (6,) else 5
+        return 6 if self.release_number[:1] == (6,) else 5
 
     @property
     def api_versions(self) -> tuple[str, ...]:
@@ -173,6 +173,9 @@ class TaoSettings(ChartSettings):
         if self.values.get("ngcCollaterals", "") != "":
             cause = "This turns on a privileged JupyterLab that has no password"
             yield Problem("values.ngcCollaterals", cause, "Remove it, and run notebooks in a workspace")
+        if "hostBaseUrl" in self.values:
+            cause = "Jobs report to this URL, and the front door does not let their reports in"
+            yield Problem("values.hostBaseUrl", cause, "Remove it: ours is the API's Service", warning=True)
         if self.generation == 5 and self.values.get("httpsProxy"):
             cause = "The published source of chart 5.5.0 does not render with this value"
             yield Problem("values.httpsProxy", cause, "Remove it, or use a mended chart", warning=True)
