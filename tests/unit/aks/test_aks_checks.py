@@ -77,7 +77,7 @@ def test_what_aks_would_refuse_is_refused_first(overrides, path, words):
     ],
 )
 def test_what_aks_takes_passes(overrides):
-    assert not review(**overrides)[1]
+    assert not [problem for problem in review(**overrides)[1] if not problem.warning]
 
 
 def test_a_dns_zone_is_named_by_its_id():

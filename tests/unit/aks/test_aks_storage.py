@@ -4,6 +4,7 @@ import pulumi
 import pytest
 
 from gpu_platform import GpuCluster
+from gpu_platform.testing.mocks import GpuPlatformMocks
 from tests.support.clusters import cluster_args
 
 KEPT = "/subscriptions/other/resourceGroups/kept/providers/Microsoft.Storage/storageAccounts/keptfiles"
@@ -35,9 +36,8 @@ def test_storage_and_cluster_are_built_side_by_side(deployment):
     assert not deployment.waits_for(cluster, deployment.one("StorageAccount"))
 
 
-def test_the_driver_has_its_rights_and_its_route_before_any_claim(aks):
+def test_the_driver_has_its_rights_and_its_route_before_any_claim(deployment):
     """https://github.com/mspnp/aks-baseline/issues/249"""
-    deployment = aks()
     storage_class = deployment.one("StorageClass")
     assert storage_class.inputs["parameters"]["networkEndpointType"] == "privateEndpoint"
     for name in ("ml-files-role", "ml-network-role", "ml-files-endpoint", "ml-files-record", "ml-files-link"):
@@ -76,3 +76,19 @@ def test_a_wrong_id_in_an_output_is_explained(deploy):
 
     with pytest.raises(pulumi.RunError, match=r"sharedStorage\.existingId"):
         deploy(program)
+
+
+@pytest.mark.parametrize(
+    ("account", "words"),
+    [
+        ({"kind": "StorageV2"}, "no NFS shares"),
+        ({"kind": "FileStorage", "enableHttpsTrafficOnly": True}, "--https-only false"),
+    ],
+)
+def test_an_account_that_could_not_be_mounted_is_refused(aks, account, words):
+    class WithAccount(GpuPlatformMocks):
+        def new_resource(self, args):
+            return (KEPT, account) if args.resource_id == KEPT else super().new_resource(args)
+
+    with pytest.raises(pulumi.RunError, match=words):
+        aks(sharedStorage={"existingId": KEPT}, run_options={"mocks": WithAccount()})

@@ -10,13 +10,14 @@ import pulumi
 from pulumi_azure_native import managedidentity, network, privatedns, resources, storage
 
 from gpu_platform.cluster.aks import ids
-from gpu_platform.cluster.aks.late_checks import parsed
+from gpu_platform.cluster.aks.late_checks import checked, parsed
 from gpu_platform.cluster.aks.network import NodeNetwork
 from gpu_platform.cluster.aks.roles import Role, grant
 from gpu_platform.cluster.aks.site import Site
 from gpu_platform.cluster.args import SharedStorage
 from gpu_platform.cluster.contract import SharedFileSystem, StorageClassSpec
 from gpu_platform.core.naming import digest
+from gpu_platform.core.problems import ConfigError, Problem
 
 _KEY = "sharedStorage.existingId"
 _GROUP, _ACCOUNT = "storage", "files"
@@ -87,7 +88,20 @@ def _existing_account(site: Site, account_id: pulumi.Input[str]) -> pulumi.Outpu
     """Read under the names of the stack's own, so that Pulumi lets go of those and does not delete them."""
     group_id = parsed(ids.STORAGE_ACCOUNT, _KEY, account_id).apply(lambda found: found.group_id)
     group = resources.ResourceGroup.get(site.child(_GROUP), group_id, site.options())
-    return storage.StorageAccount.get(site.child(_ACCOUNT), account_id, site.options(group)).id
+    account = storage.StorageAccount.get(site.child(_ACCOUNT), account_id, site.options(group))
+    checked(_require_nfs, account.kind, account.enable_https_traffic_only)
+    return account.id
+
+
+def _require_nfs(kind: str | None, https_only: bool | None) -> None:
+    if kind not in (None, "FileStorage"):
+        problem = Problem(_KEY, f"A {kind} account has no NFS shares", "Name a premium FileStorage account")
+    elif https_only:
+        remedy = "Turn it off with: az storage account update --https-only false --ids ID"
+        problem = Problem(_KEY, "The account requires secure transfer, which stops NFS mounts", remedy)
+    else:
+        return
+    raise ConfigError("The shared storage", [problem])
 
 
 def _private_endpoint(site: Site, account_id: pulumi.Input[str], nodes: NodeNetwork) -> pulumi.Output[str]:
