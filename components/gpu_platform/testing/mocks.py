@@ -26,9 +26,7 @@ class GpuPlatformMocks(Mocks):
 
     def new_resource(self, args: MockResourceArgs) -> tuple[str | None, dict[str, Any]]:
         package, inputs = args.typ.split(":")[0], plain(args.inputs)
-        if args.resource_id:  # a read or an import: nothing is created
-            return args.resource_id, args.inputs
-        resource_id = f"{args.name}-id"
+        resource_id = args.resource_id or f"{args.name}-id"
         if args.typ.startswith("pulumi:providers:"):
             resource_id = f"{args.typ.rpartition(':')[2]}-{args.name}-id"
             self._provider_configs[resource_id] = inputs
@@ -36,8 +34,11 @@ class GpuPlatformMocks(Mocks):
             return resource_id, args.inputs | kubernetes_outputs(args.typ, args.name, inputs)
         elif package in CLOUD_OF_PACKAGE and (kind := simulated_cloud(package).resources.get(args.typ)):
             with self._lock:
-                call = self._call(args.typ, args.name, inputs, args.provider)
+                seed = args.resource_id or f"{args.typ}/{args.name}"
+                call = self._call(seed, args.name, inputs, args.provider)
                 added = dict(kind.outputs(call))
+                if args.resource_id:  # a read or an import: nothing is created
+                    return resource_id, args.inputs | added | {"id": resource_id}
                 resource_id = added["id"]
                 self.records.append(
                     Record(args.typ, args.name, resource_id, inputs, inputs | added, call.provider)
@@ -52,8 +53,8 @@ class GpuPlatformMocks(Mocks):
             raise NotImplementedError(
                 f"No mock answers {args.token}. Subclass GpuPlatformMocks and override call."
             )
-        return dict(answer(self._call("", args.token, plain(args.args), args.provider))), []
+        return dict(answer(self._call(args.token, args.token, plain(args.args), args.provider))), []
 
-    def _call(self, type_token: str, name: str, inputs: Mapping[str, Any], provider: str | None) -> Call:
+    def _call(self, seed: str, name: str, inputs: Mapping[str, Any], provider: str | None) -> Call:
         config = self._provider_configs.get((provider or "").rpartition("::")[2], {})
-        return Call(name, inputs, config, SERVER, CA_DATA, f"{type_token}/{name}", tuple(self.records))
+        return Call(name, inputs, config, SERVER, CA_DATA, seed, tuple(self.records))
