@@ -1,17 +1,21 @@
 """Loads a stack file from disk, with neither Pulumi nor the stack's passphrase."""
 
+import json
 from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from gpu_platform.core.problems import ConfigError
+from gpu_platform.core.problems import ConfigError, Problem
 from gpu_platform.platform_args import SECRET_KEYS
 from gpu_platform.stack_config.document import LineProblem
 from gpu_platform.stack_config.model import StackConfig
 from gpu_platform.stack_config.review import own_keys, review
 from gpu_platform.stack_config.source import StackSource
 from gpu_platform.stack_config.tree import is_secure, leaves
+
+# Pulumi passes all configuration in one environment variable, and Linux limits the size of one.
+_MAX_CONFIG_BYTES = 128 * 1024
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,15 @@ def _judged(path: Path, source: StackSource) -> StackFile:
     if unset := {problem.path: problem for problem in found if problem.path in set(SECRET_KEYS) - set(own)}:
         args, found = review(own | dict.fromkeys(unset), secret | {(key,) for key in unset})
         found += (replace(problem, warning=True) for problem in unset.values())
-    located = source.located([*problems, *found])
+    located = source.located([*problems, *found, *_size_problems(source.config)])
     if args is None or not all(problem.warning for problem in located):
         raise StackFileError(path, located)
     return StackFile(args, source.config, located)
+
+
+def _size_problems(config: dict[str, Any]) -> list[Problem]:
+    as_passed = json.dumps({key: json.dumps(value, separators=(",", ":")) for key, value in config.items()})
+    if len(as_passed) < _MAX_CONFIG_BYTES:
+        return []
+    cause = "On Linux, Pulumi stops with `argument list too long` at 128 KiB of configuration"
+    return [Problem("", cause, "Move bulky values into your program or a chart", warning=True)]

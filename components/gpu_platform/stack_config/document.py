@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,11 @@ MAX_VALUES = 20_000
 # Pulumi's parser is a port of libyaml, so the two agree on what is well-formed.
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TOO_DEEP = (f"The file is nested deeper than {MAX_DEPTH} levels", "Flatten it")
+_PASTING_MISTAKES = {
+    r"^ *\t": ("This line is indented with a tab", "Indent with spaces, not tabs"),
+    r"^[^#]*\xa0": ("This line holds a no-break space, as web pages do", "Type a plain space in its place"),
+    r"^```": ("This line is a Markdown code fence", "Remove it"),
+}
 _RESOLVED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float", "timestamp")}
 
 
@@ -70,18 +76,27 @@ def parse_yaml(text: str, subject: Path | str) -> Document:
     try:
         return _Reader(yaml.parse(text, _LOADER), subject).read()
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        if "nesting depth" in str(error.problem):
-            raise refusal(subject, *_TOO_DEEP, line) from None
-        start = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        tabs = re.search(r"^ *\t", text, re.MULTILINE)
-        remedy = "Indent with spaces, not tabs" if tabs else "Check the indentation, brackets and quotes"
-        raise refusal(subject, f"This is not valid YAML: {error.problem}{start}", remedy, line) from None
+        raise _malformed(error, text, subject) from None
     except (yaml.YAMLError, UnicodeError):
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         line = text.count("\n", 0, found.start()) + 1 if found else None
         cause = "The file holds a control character"
         raise refusal(subject, cause, "Remove it, and save the file as UTF-8", line) from None
+
+
+def _malformed(error: yaml.MarkedYAMLError, text: str, subject: Path | str) -> ConfigError:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if "nesting depth" in str(error.problem):
+        return refusal(subject, *_TOO_DEEP, line)
+    # The parser may notice one of these only on the next line.
+    nearby = list(enumerate(text.splitlines(), 1))[max(line - 2, 0) : line]
+    for (number, content), (pattern, advice) in product(nearby, _PASTING_MISTAKES.items()):
+        if re.search(pattern, content):
+            return refusal(subject, *advice, number)
+    began = error.context_mark.line + 1 if error.context_mark else line
+    cause = f"This is not valid YAML: {error.problem}"
+    cause += f" {error.context} from line {began}" if began != line else ""
+    return refusal(subject, cause, "Check the indentation, brackets and quotes", line)
 
 
 def refusal(subject: Path | str, cause: str, remedy: str, line: int | None = None) -> ConfigError:

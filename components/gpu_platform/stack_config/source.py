@@ -125,7 +125,10 @@ def _top_level_problems(top: dict[str, Any], document: Document) -> Iterator[Pro
     """Other keys are left alone: they are Pulumi's own, or hold anchors."""
     for key in top:
         path, line = dotted((key,)), document.lines.get((key,))
-        if key.startswith(f"{CONFIG_NAMESPACE}:") or is_known_key(key):
+        if key.startswith("\xa0"):
+            cause = "This line is indented with no-break spaces, so Pulumi ignores it"
+            yield LineProblem(path, cause, "Type plain spaces in their place", line=line)
+        elif key.startswith(f"{CONFIG_NAMESPACE}:") or is_known_key(key):
             yield LineProblem(
                 path, "Pulumi ignores a key outside config", "Indent it under config:", line=line
             )

@@ -48,6 +48,9 @@ REFUSED = {
     "secret needed in clear": (CLEAN.replace("[203.0.113.7/32]", "{secure: v1}"), 5, "cannot be a secret"),
     "infinity": (CLEAN + "  gpuOperator: {values: {k: .inf}}\n", 9, "cannot hold this number"),
     "tabs": (CLEAN + "\ttags: {}\n", 9, "spaces, not tabs"),
+    "no-break space": (CLEAN.replace("cloud: ", "cloud:\xa0"), 3, "no-break space"),
+    "no-break indent": (CLEAN + "\xa0\xa0gpu-platform:tao: {}\n", 9, "no-break space"),
+    "code fence": (f"```yaml\n{CLEAN}```\n", 1, "code fence"),
     "latin-1": (CLEAN.encode() + b"# caf\xe9\n", 9, "UTF-8"),
     "control character": (CLEAN + "\0", 9, "control character"),
     "second document": (CLEAN + "---\nconfig: {}\n", 9, "ignores all that follows"),
@@ -83,6 +86,11 @@ def test_warns_where_pulumi_changes_a_value(check, written, read):
     [warning] = check(CLEAN + f"    tags: {{team: {written}}}\n")["warnings"]
     assert (warning["path"], warning["line"]) == ("cluster.tags.team", 9)
     assert f"reads '{written}' as '{read}" in warning["message"]
+
+
+def test_warns_of_more_than_pulumi_can_pass_on(check):
+    [warning] = check(CLEAN + f"  gpuOperator: {{values: {{a: {'x' * 140_000}}}}}\n")["warnings"]
+    assert "argument list too long" in warning["message"]
 
 
 def test_encrypted_values_stand_for_valid_ones(check):

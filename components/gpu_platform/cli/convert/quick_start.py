@@ -22,7 +22,7 @@ _REASONS = {
     r"(.*\.)?ngc_api_key": "A secret. Set it with: pulumi config set --secret gpu-platform:ngcApiKey",
     r"(.*\.)?ngc_email": "The pull secret needs no email address",
     r"(.*\.)?ssh_public_key": "Nodes take no SSH; use `kubectl debug node/NAME`",
-    r"(.*\.)?gpu_operator_version": f"The pinned {versions.GPU_OPERATOR.version} is used; see gpuOperator.version",
+    r"(.*\.)?gpu_operator_version": f"{versions.GPU_OPERATOR.version} is used; see gpuOperator.version",
     r"(.*\.)?(nvidia|gpu)_driver_version": _DRIVER,
     r"spec\.cns\..*mig.*": _MIG,
     r"ingress_service_type": "The ingress is a load balancer with TLS and an allow-list",
