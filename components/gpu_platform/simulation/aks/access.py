@@ -18,12 +18,12 @@ _IDENTITIES = "Microsoft.ManagedIdentity/userAssignedIdentities"
 
 
 def client_config(call: Call) -> Properties:
-    client = call.provider.get("clientId") or _AZURE_CLI
+    client = arm.setting(call, "clientId") or _AZURE_CLI
     return {
         "clientId": client,
         "objectId": arm.guid(client),
         "subscriptionId": arm.subscription_id(call),
-        "tenantId": call.provider.get("tenantId") or arm.TENANT,
+        "tenantId": arm.setting(call, "tenantId") or arm.TENANT,
     }
 
 
@@ -52,7 +52,7 @@ def role_assignment(call: Call) -> Properties:
     is_new = any(each.outputs["principalId"] == call.inputs["principalId"] for each in call.alive(IDENTITY))
     typed = call.inputs.get("principalType") == "ServicePrincipal"
     arm.require(typed or not is_new, "PrincipalNotFound", "a new identity needs its principalType")
-    client = call.provider.get("clientId")
+    client = arm.setting(call, "clientId")
     is_application = is_new or (client is not None and call.inputs["principalId"] == arm.guid(client))
     mistyped = is_application and not typed and call.inputs.get("principalType") is not None
     arm.require(not mistyped, "UnmatchedPrincipalType", "the principal is a service principal")

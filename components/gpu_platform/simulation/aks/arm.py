@@ -21,8 +21,14 @@ def guid(seed: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, seed))
 
 
+def setting(call: Call, key: str) -> Any:
+    """The engine hands a provider its secret settings, such as clientId, still wrapped."""
+    value = call.provider.get(key)
+    return value["value"] if isinstance(value, dict) else value
+
+
 def subscription_id(call: Call) -> str:
-    return str(call.provider.get("subscriptionId") or SUBSCRIPTION)
+    return str(setting(call, "subscriptionId") or SUBSCRIPTION)
 
 
 def name_of(call: Call, key: str, pattern: str) -> str:
