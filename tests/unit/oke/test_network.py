@@ -146,9 +146,8 @@ def test_a_users_list_that_voids_the_allow_list_is_refused_at_preview(rule, mess
 
 def test_a_list_within_the_allow_list_passes_and_an_unseen_one_is_named():
     narrower = {"protocol": "6", "source": "198.51.100.8/32", "tcpOptions": [{"min": 443, "max": 443}]}
-    assert not deploy_oke(
-        network=EXISTING_NETWORK, then=balancer(), mocks=WithSecurityRule(narrower)
-    ).warnings
+    passed = deploy_oke(network=EXISTING_NETWORK, then=balancer(), mocks=WithSecurityRule(narrower))
+    assert not any("security list" in warning for warning in passed.warnings)
     elsewhere = deploy_oke(network=EXISTING_NETWORK, mocks=WithSecurityRule(narrower, "another"))
     assert any("was not checked" in warning for warning in elsewhere.warnings)
 

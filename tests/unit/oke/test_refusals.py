@@ -7,7 +7,8 @@ from tests.support.oke import EXISTING_NETWORK
 
 
 def problems(**overrides):
-    return list(GpuClusterArgs.model_validate(cluster_args("oke", **overrides)).problems())
+    found = GpuClusterArgs.model_validate(cluster_args("oke", **overrides)).problems()
+    return [problem for problem in found if not problem.warning]
 
 
 def pool(**settings):

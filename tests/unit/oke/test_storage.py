@@ -2,6 +2,18 @@ from gpu_platform.testing.mocks import GpuPlatformMocks
 from tests.support.oke import deploy_oke
 
 
+class WithKeptFileSystem(GpuPlatformMocks):
+    def __init__(self):
+        super().__init__()
+        self.read = []
+
+    def new_resource(self, args):
+        if not args.resource_id:
+            return super().new_resource(args)
+        self.read.append(args.name)
+        return args.resource_id, {"availabilityDomain": "Uocm:US-ASHBURN-AD-2"}
+
+
 def test_destroy_keeps_the_file_system_and_nothing_else(full):
     assert [r for r in full.resources if r.retain_on_delete and r.type.startswith("oci:")] == [
         full.one("FileSystem")
@@ -20,12 +32,11 @@ def test_the_class_waits_for_the_export_and_the_export_not_for_the_cluster(full)
 
 
 def test_an_existing_file_system_is_only_read_and_mounted_in_its_own_domain(full):
-    kept, cloud = "ocid1.filesystem.oc1.iad.kept", GpuPlatformMocks()
+    kept, cloud = "ocid1.filesystem.oc1.iad.kept", WithKeptFileSystem()
     deployment = deploy_oke(mocks=cloud, sharedStorage={"existingId": kept, "keepOnDestroy": False})
     assert not deployment.all("FileSystem")
     # The same URN is what makes Pulumi let go of the stack's own file system instead of deleting it.
-    [read] = [record for record in cloud.records if record.type.endswith(":FileSystem")]
-    assert read.name == full.one("FileSystem").name
+    assert cloud.read == [full.one("FileSystem").name]
     assert deployment.one("MountTarget").inputs["availabilityDomain"] == "Uocm:US-ASHBURN-AD-2"
     assert deployment.outputs["sharedStorageId"] == deployment.one("Export").inputs["fileSystemId"] == kept
     assert (
