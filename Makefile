@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraint constraints
 # Compiling the four cloud SDKs takes minutes, so Python caches the few modules in use as it meets them.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test lint bench constraints
+.PHONY: setup demo test lint bench reference constraints
 
 setup: $(INSTALLED)  ## Install the library, all four SDKs and the sandbox's programs
 	$(BIN)/python -m gpu_platform.sandbox.toolchain
@@ -27,6 +27,9 @@ lint: $(INSTALLED)
 bench: export GPU_PLATFORM_OFFLINE = 1
 bench: setup  ## Measure speed and memory
 	$(BIN)/python -m benchmarks $(ARGS)
+
+reference: $(INSTALLED)  ## Write the JSON Schema and docs/configuration.md from the models
+	$(BIN)/python -m gpu_platform.cli.reference
 
 constraints: $(BIN)/uv  ## Pin the newest versions that pyproject.toml allows
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -1,6 +1,7 @@
 """The base of every argument model, and the one way in which arguments are validated."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -52,7 +53,7 @@ class Model(BaseModel):
     def review(cls, data: "Self | Mapping[str, Any]") -> tuple[Self | None, list[Problem]]:
         """The model, unless there is an error, and all errors and warnings."""
         found: list[Problem] = []
-        dropped: list[str] = []
+        dropped = _Paths()
         remaining: Any = data
         # Bad fields are set aside, so that the checks between the others still run in the same pass.
         while remaining is not _NOTHING:
@@ -61,11 +62,11 @@ class Model(BaseModel):
             except ValidationError as failure:
                 errors = failure.errors(include_url=False)
                 problems = [explain(cls, error) for error in errors]
-                found += [problem for problem in problems if not _follows_from(problem, dropped)]
-                dropped += [problem.path for problem in problems]
+                found += [problem for problem in problems if not dropped.cross(problem.path)]
+                dropped.add(problem.path for problem in problems)
                 remaining = _without(remaining, [error["loc"] for error in errors])
             else:
-                found += [problem for problem in model.problems() if not _follows_from(problem, dropped)]
+                found += [problem for problem in model.problems() if not dropped.cross(problem.path)]
                 return (model if all(problem.warning for problem in found) else None), found
         return None, found
 
@@ -88,18 +89,34 @@ def _without(data: Any, locations: Sequence[tuple[int | str, ...]]) -> Any:
     if not isinstance(data, Mapping) or any(not at or at[0] not in data for at in locations):
         return _NOTHING
     kept = dict(data)
-    for key in {at[0] for at in locations}:
-        kept[key] = _without(data[key], [at[1:] for at in locations if at[0] == key])
+    inside = defaultdict(list)
+    for at in locations:
+        inside[at[0]].append(at[1:])
+    for key, deeper in inside.items():
+        kept[key] = _without(data[key], deeper)
         if kept[key] is _NOTHING:
             del kept[key]
     return kept
 
 
-def _follows_from(problem: Problem, dropped: Sequence[str]) -> bool:
-    """Whether it lies on the path of a field that was set aside, and so may be no problem of its own."""
-    steps = _steps(problem.path)
-    return any(all(a == b for a, b in zip(steps, _steps(path), strict=False)) for path in dropped)
+class _Paths:
+    """The fields that were set aside. A problem above or below one may be no problem of its own."""
+
+    def __init__(self) -> None:
+        self._whole: set[tuple[str, ...]] = set()
+        self._above: set[tuple[str, ...]] = set()
+
+    def add(self, paths: Iterable[str]) -> None:
+        for lineage in map(_lineage, paths):
+            self._whole.add(lineage[-1])
+            self._above.update(lineage)
+
+    def cross(self, path: str) -> bool:
+        lineage = _lineage(path)
+        return lineage[-1] in self._above or not self._whole.isdisjoint(lineage)
 
 
-def _steps(path: str) -> list[str]:
-    return re.findall(r"[^.\[\]]+", path.replace("_", "").lower())
+def _lineage(path: str) -> list[tuple[str, ...]]:
+    """From the root down to the path itself, the same in either spelling."""
+    steps = tuple(re.findall(r"[^.\[\]]+", path.replace("_", "").lower()))
+    return [steps[:depth] for depth in range(len(steps) + 1)]

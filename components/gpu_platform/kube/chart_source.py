@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from os.path import expanduser
 from pathlib import Path
 
 import pulumi
@@ -47,7 +48,7 @@ def _name_and_version(chart: str) -> tuple[str, str | None]:
 
 
 def _existing_path(chart: str) -> str:
-    path = Path(chart).expanduser()
+    path = Path(expanduser(chart))
     if not path.exists():
         cause = f"There is no chart at {shown(chart)}"
         raise ConfigError(

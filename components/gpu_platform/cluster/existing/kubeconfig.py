@@ -2,6 +2,7 @@
 
 import base64
 import json
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ def _load(path_or_text: str) -> tuple[dict[str, Any], Path]:
     if not text:
         raise _error("kubeconfig", "It is empty, and the ambient kubeconfig is never used", "Give a path")
     if "\n" not in text and not text.startswith("{"):
-        path = Path(text).expanduser().absolute()
+        path = Path(expanduser(text)).absolute()
         text, folder = _read(path).decode("utf-8-sig", errors="replace"), path.parent
     try:
         config = yaml.safe_load(text)
