@@ -26,7 +26,7 @@ config:
   cluster:
     cloud: " EKS"
     region:\tus-east-1
-    allowed_cidrs: 203.0.113.7
+    allowed_cidrs: 192.88.99.7
     network:
     gpuPools:
       dev: {<<: *pool, gpu: t4, spot: yes}

@@ -96,7 +96,7 @@ def _gke(settings: Settings, conversion: Conversion) -> None:
     accelerator, zone = _word(settings.take("spec.gpu_type")), _word(settings.take("spec.zone"))
     models = {machine.accelerator: machine.gpu for machine in catalog_of("gke").machines}
     pool = _pool(settings, "spec.machine_type", "spec.node_count") | {
-        "gpu": accelerator and models.get(accelerator, accelerator),
+        "gpu": accelerator and (models.get(str(accelerator)) or accelerator),
         "gpusPerNode": _count(settings.take("spec.gpu_count")),
         "zones": zone and [zone],
     }
