@@ -43,7 +43,7 @@ def callers_identity(
     provider: pulumi.ProviderResource, region: pulumi.Output[str], wanted: pulumi.Output[Identity]
 ) -> pulumi.Output[Identity]:
     """Fails if the AWS CLI could not be that identity, or if the arguments name another."""
-    settings = provider.urn.apply(_settings)
+    settings: pulumi.Output[Any] = provider.urn.apply(_settings)
     return pulumi.Output.all(settings, region, wanted).apply(lambda values: _identity(*values))
 
 
