@@ -29,8 +29,8 @@ config:
     host: tao.example.com
     dnsZone: example.com
     # OCI DNS has no DNS-01 solver, and HTTP-01 cannot pass an allow-list.
-    allowedCidrs: [203.0.113.0/24]
-    tls: {mode: selfSigned}
+    allowedCidrs: [0.0.0.0/0]
+    tls: {mode: letsEncrypt, email: admin@example.com, staging: true}
   gpu-platform:tao: {version: 5.5.0}
   gpu-platform:workspaces:
     vision: {gpus: 4}

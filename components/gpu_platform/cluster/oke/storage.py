@@ -17,6 +17,8 @@ def shared_file_system(
     tenancy: Tenancy, network: Network, firewall: Firewall, settings: SharedStorage
 ) -> SharedFileSystem:
     file_system = _file_system(tenancy, settings)
+    # An older engine leaves the id of a read unknown at preview, which would show the export as replaced.
+    file_system_id = file_system.id if settings.existing_id is None else settings.existing_id
     target = filestorage.MountTarget(
         availability_domain=file_system.availability_domain,
         subnet_id=network.node_subnet_id,
@@ -27,7 +29,7 @@ def shared_file_system(
     export = filestorage.Export(
         f"{tenancy.name}-files",
         export_set_id=target.export_set_id,
-        file_system_id=file_system.id,
+        file_system_id=file_system_id,
         path="/shared",
         # The NFS driver, as root, makes each claim's directory and opens it to every user.
         export_options=[
@@ -41,7 +43,7 @@ def shared_file_system(
         opts=tenancy.options(delete_before_replace=True),
     )
     return SharedFileSystem(
-        file_system.id, NfsShare(target.ip_address, export.path, _MOUNT_OPTIONS, [export])
+        file_system_id, NfsShare(target.ip_address, export.path, _MOUNT_OPTIONS, [export])
     )
 
 
