@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt
 
 # Compiling the four cloud SDKs takes minutes, so Python caches the few modules in use as it meets them.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test lint bench reference constraints
+.PHONY: setup demo test test-all lint bench reference constraints
 
 setup: $(INSTALLED)  ## Install the library, all four SDKs and the sandbox's programs
 	$(BIN)/python -m gpu_platform.sandbox.toolchain
@@ -14,9 +15,13 @@ setup: $(INSTALLED)  ## Install the library, all four SDKs and the sandbox's pro
 demo: $(INSTALLED)  ## Rehearse the AKS stack on this machine
 	$(BIN)/gpu-platform rehearse stacks/Pulumi.aks.yaml
 
-test: export GPU_PLATFORM_OFFLINE = 1
-test: lint setup  ## Run every check and test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+test test-all bench: export GPU_PLATFORM_OFFLINE = 1
+
+test: lint setup  ## Run the checks and the tests
+	$(PYTEST) -m "not exhaustive"
+
+test-all: lint setup  ## The same, with the long runs that CI only samples
+	$(PYTEST)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -24,7 +29,6 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: export GPU_PLATFORM_OFFLINE = 1
 bench: setup  ## Measure speed and memory
 	$(BIN)/python -m benchmarks $(ARGS)
 
