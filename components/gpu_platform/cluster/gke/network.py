@@ -30,11 +30,11 @@ def build_network(project: Project, of_file_system: pulumi.Output[str] | None) -
     if settings.id is not None:
         return _existing(project, settings.id if of_file_system is None else of_file_system)
     if of_file_system is not None:
+        network_id = _network_id(project, of_file_system)
         # Reading it under the name that a new one has makes Pulumi give up, not delete, the stack's own.
-        vpc = compute.Network.get(
-            project.child("network"), _network_id(project, of_file_system), opts=project.options()
-        )
-        return _with_new_subnet(project, vpc.id)
+        # Its id is not taken from the read, which older engines leave unknown in every preview.
+        compute.Network.get(project.child("network"), network_id, opts=project.options())
+        return _with_new_subnet(project, network_id)
     storage = project.request.plan.shared_storage
     vpc = compute.Network(
         project.child("network"),
