@@ -28,6 +28,9 @@ from gpu_platform.sandbox.run import Run
 from gpu_platform.simulation.clouds import CLOUD_OF_PACKAGE, simulated_cloud
 from gpu_platform.simulation.model import Record
 
+# The folder holds a Unix socket, whose whole path is limited to about 100 characters.
+_LONGEST_PARENT = 64
+
 
 class Sandbox:
     """A context manager. `source` is a stack file, or a Pulumi project's folder.
@@ -176,7 +179,8 @@ class Sandbox:
         return run
 
     def _start(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="gpu-platform-")).resolve()
+        parent = "/tmp" if len(str(Path(tempfile.gettempdir()).resolve())) > _LONGEST_PARENT else None
+        self.folder = Path(tempfile.mkdtemp(prefix="gpu-platform-", dir=parent)).resolve()
         self._cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
         proxy = self._cleanup.enter_context(refusing_port())
         scrubbed = prepare_environment(self.folder, proxy.getsockname()[1], self.project.setting("loginMode"))

@@ -26,9 +26,7 @@ class Command(automation.PulumiCommand):
     """The stock command passes on the caller's whole environment, and leaves plugins behind when killed."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        self.command = str(toolchain.pulumi_folders()[0] / "pulumi")
-        if not Path(self.command).exists():  # a version manager's launcher goes by the name of its link
-            self.command = "pulumi"
+        self.command = str(toolchain.pulumi_command())
         self.environment = environment
         self._running: set[ProcessGroup] = set()
         answer = self.run(["version"], environment["HOME"], {}).stdout

@@ -16,7 +16,13 @@ from gpu_platform.sandbox.conda import install_programs
 from gpu_platform.sandbox.errors import SandboxError
 from gpu_platform.sandbox.processes import ProcessGroup, last_lines
 
-__all__ = ["control_plane_programs", "install_programs", "kubernetes_provider", "pulumi_folders"]
+__all__ = [
+    "control_plane_programs",
+    "install_programs",
+    "kubernetes_provider",
+    "pulumi_command",
+    "pulumi_folders",
+]
 
 _PROVIDER = "pulumi-resource-kubernetes"
 _MODULE = "github.com/pulumi/pulumi-kubernetes/provider/v4"
@@ -44,6 +50,10 @@ func main() {{
 def control_plane_programs() -> Path:
     """The folder with etcd, the Kubernetes servers and kubectl."""
     return install_programs(*versions.SANDBOX_CONTROL_PLANE)
+
+
+def pulumi_command() -> Path:
+    return Path(shutil.which("pulumi") or install_programs(*versions.SANDBOX_PULUMI) / "pulumi").absolute()
 
 
 def pulumi_folders() -> list[Path]:
@@ -79,7 +89,7 @@ def users_pulumi_home() -> Path:
 def _download_provider(version: str, home: Path) -> None:
     _run(
         f"Downloading Pulumi's Kubernetes provider {version}",
-        [pulumi_folders()[0] / "pulumi", "plugin", "install", "resource", "kubernetes", version],
+        [pulumi_command(), "plugin", "install", "resource", "kubernetes", version],
         home,
         {"PULUMI_HOME": str(home), "PULUMI_SKIP_UPDATE_CHECK": "true"},
     )
@@ -124,7 +134,7 @@ def _run(title: str, command: list[str | Path], folder: Path, env: dict[str, str
 
 def main() -> None:
     try:
-        found = (pulumi_folders()[0] / "pulumi", control_plane_programs(), kubernetes_provider())
+        found = (*pulumi_folders(), control_plane_programs(), kubernetes_provider())
     except SandboxError as error:
         sys.exit(str(error))
     announce("The sandbox's programs are ready:\n" + "\n".join(f"  {path}" for path in found))

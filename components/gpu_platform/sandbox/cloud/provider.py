@@ -17,6 +17,7 @@ from gpu_platform.sandbox.cloud.account import Account
 from gpu_platform.sandbox.cloud.properties import changed_keys, differs, overlaid
 from gpu_platform.simulation.model import CloudRefusalError, Properties
 
+_SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"
 # These move every resource. A change of credentials moves none.
 _PLACE = ("location", "project", "region", "subscriptionId")
 
@@ -119,14 +120,17 @@ def _name(request: Any) -> str:
 
 
 def _plain(properties: struct_pb2.Struct) -> Properties:
-    return {key: _whole_numbers(value) for key, value in json_format.MessageToDict(properties).items()}
+    return {key: _as_written(value) for key, value in json_format.MessageToDict(properties).items()}
 
 
-def _whole_numbers(value: Any) -> Any:
+def _as_written(value: Any) -> Any:
+    """Whole numbers as such, and without the wrapping that a provider's secret settings arrive in."""
+    if isinstance(value, dict) and value.get(_SIGNATURE) == _SECRET:
+        return _as_written(value["value"])
     if isinstance(value, dict):
-        return {key: _whole_numbers(item) for key, item in value.items()}
+        return {key: _as_written(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_whole_numbers(item) for item in value]
+        return [_as_written(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
