@@ -48,7 +48,9 @@ def _file_system(account: Account, settings: SharedStorage) -> pulumi.Output[str
     name = account.child("shared")
     if settings.existing_id is not None:
         # Under the same name: if it is the stack's own, Pulumi lets go of it and does not delete it.
-        return efs.FileSystem.get(name, settings.existing_id, opts=account.options()).id
+        efs.FileSystem.get(name, settings.existing_id, opts=account.options())
+        # The id of what is read can be unknown in a preview, which would then replace the mount targets.
+        return pulumi.Output.from_input(settings.existing_id)
     return efs.FileSystem(
         name,
         encrypted=True,
