@@ -90,7 +90,8 @@ def _existing_account(site: Site, account_id: pulumi.Input[str]) -> pulumi.Outpu
     group = resources.ResourceGroup.get(site.child(_GROUP), group_id, site.options())
     account = storage.StorageAccount.get(site.child(_ACCOUNT), account_id, site.options(group))
     checked(_require_nfs, account.kind, account.enable_https_traffic_only)
-    return account.id
+    # Not account.id: the previews of older engines do not know it, and would replace all that is built on it.
+    return pulumi.Output.from_input(account_id)
 
 
 def _require_nfs(kind: str | None, https_only: bool | None) -> None:
