@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from gpu_platform.core.sdk_import import importing_sdks
+
 if TYPE_CHECKING:
     from gpu_platform.cluster.args import GpuClusterArgs as GpuClusterArgs
     from gpu_platform.cluster.component import GpuCluster as GpuCluster
@@ -43,4 +45,5 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        with importing_sdks():
+            return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -11,6 +11,7 @@ from gpu_platform.cluster.args import GpuClusterArgs
 from gpu_platform.cluster.contract import BuildRequest, BuiltCluster, SharedFileSystem
 from gpu_platform.cluster.storage import block_class, shared_class
 from gpu_platform.core.problems import ConfigError, Problem, under
+from gpu_platform.core.sdk_import import importing_sdks
 from gpu_platform.kube.handle import ClusterHandle
 from gpu_platform.kube.lifecycle import LoginCheck
 from gpu_platform.kube.release import install_chart
@@ -74,8 +75,9 @@ class GpuCluster(ClusterHandle):
         commands = self.plan.profile.login_commands(self.plan)
         options = pulumi.ResourceOptions(parent=self)
         preflight = [LoginCheck(f"{name}-login", commands, options)] if commands else []
-        cloud = import_module(f"gpu_platform.cluster.{self.plan.args.cloud}.build")
-        built: BuiltCluster = cloud.build(BuildRequest(name, self.plan, self, preflight))
+        with importing_sdks():  # an SDK loads each service on first use, so in `build` too
+            cloud = import_module(f"gpu_platform.cluster.{self.plan.args.cloud}.build")
+            built: BuiltCluster = cloud.build(BuildRequest(name, self.plan, self, preflight))
         return built
 
     def _add_storage(self, scope: Scope, built: BuiltCluster) -> None:

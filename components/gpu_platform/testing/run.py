@@ -7,6 +7,7 @@ import logging
 import runpy
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from logging.handlers import BufferingHandler
 from os import PathLike, fspath
 from typing import Any
@@ -50,6 +51,9 @@ def run_program(
             pulumi.Output.all(key, value).apply(lambda pair: outputs.update([(pair[0], plain(pair[1]))]))
 
     async def run() -> None:
+        # Pulumi calls mocks in the default executor, and leaves an open event loop in each of its threads.
+        calls = ThreadPoolExecutor(1, initializer=asyncio.set_event_loop, initargs=(mock_loop,))
+        asyncio.get_running_loop().set_default_executor(calls)
         values = {**(config or {}), **(secrets or {})}
         as_text = {
             key: value if isinstance(value, str) else json.dumps(value) for key, value in values.items()
@@ -61,7 +65,7 @@ def run_program(
         await run_pulumi_func(declare)
 
     # Pulumi's state lives in context variables and the event loop: each run gets its own of both.
-    with ThreadPoolExecutor(1) as thread:
+    with closing(asyncio.new_event_loop()) as mock_loop, ThreadPoolExecutor(1) as thread:
         thread.submit(contextvars.Context().run, asyncio.run, run()).result()
     return Deployment(monitor.recorded, outputs, (record.getMessage() for record in log.buffer))
 
