@@ -25,14 +25,14 @@ def gpus_per_job(cluster: ClusterPlan) -> int:
     return max((pool.machine.gpus for pool in whole), default=1)
 
 
-def job_problems(cluster: ClusterPlan, asked_gpus: object) -> Iterable[Problem]:
+def job_problems(cluster: ClusterPlan, asked_gpus: int) -> Iterable[Problem]:
     if not cluster.owned:
         if taints := _blocking(cluster.args.gpu_taints):
             cause = f"TAO's jobs have no tolerations, and cluster.gpuTaints has {taints}"
             yield Problem("", cause, "Take that taint off the GPU nodes and out of gpuTaints")
     elif usable := job_pools(cluster):
         most = max(pool.advertised_gpus for pool in usable)
-        if str(asked_gpus).isdecimal() and int(str(asked_gpus)) > most:
+        if asked_gpus > most:
             cause = f"Jobs would ask for {asked_gpus} GPUs and wait for ever: a node has {most}"
             yield Problem("values.maxNumGpuPerNode", cause, "Lower or remove it")
     elif not cluster.unsettled:

@@ -21,6 +21,7 @@ from gpu_platform.tao.keys import key_problem
 
 CONFIRMED_KEYS_OF_6 = ("backend", "ngc_api_key", "ptmApiKey", "ptmPull")
 
+_MONGO_MEMBERS = 3
 _NGC_SERVERS = ("https://helm.ngc.nvidia.com/", "oci://nvcr.io/")
 _GUARDED = {
     **dict.fromkeys(
@@ -69,7 +70,7 @@ class TaoSettings(ChartSettings):
 
     @property
     def release_number(self) -> tuple[int, ...]:
-        return tuple(map(int, re.findall(r"\d+", self.chart_version or versions.TAO.version)[:3]))
+        return tuple(map(int, re.findall(r"\d{1,9}", self.chart_version or versions.TAO.version)[:3]))
 
     @property
     def generation(self) -> int:
@@ -99,7 +100,7 @@ class TaoSettings(ChartSettings):
     def problems_on(self, cluster: ClusterPlan, ingress: IngressSettings | None) -> Iterable[Problem]:
         yield from self._chart_problems()
         yield from self._value_problems()
-        yield from job_problems(cluster, self.values.get("maxNumGpuPerNode"))
+        yield from job_problems(cluster, self._count("maxNumGpuPerNode") or 0)
         yield from self._problems_of_6(cluster) if self.generation == 6 else self._problems_of_5(cluster)
         if (
             ingress
@@ -131,6 +132,14 @@ class TaoSettings(ChartSettings):
             return ChartContents.at(Path(self.chart).expanduser())
         except UnreadableChartError as error:
             return error
+        except RuntimeError:
+            return UnreadableChartError("There is no such home folder")
+
+    def _count(self, key: str) -> int | None:
+        given = self.values.get(key)
+        if isinstance(given, str) and re.fullmatch(r"[0-9]{1,9}", given):
+            return int(given)
+        return given if isinstance(given, int) and given < 10**9 else None
 
     def _chart_problems(self) -> Iterable[Problem]:
         chart = self._local_chart
@@ -156,8 +165,7 @@ class TaoSettings(ChartSettings):
             )
 
     def _problems_of_6(self, cluster: ClusterPlan) -> Iterable[Problem]:
-        members = str(self.values.get("mongoDesiredReplicas"))
-        yield from database_problems(cluster, int(members) if members.isdecimal() else 3)
+        yield from database_problems(cluster, self._count("mongoDesiredReplicas") or _MONGO_MEMBERS)
         if self.storage_gib:
             yield Problem("storageGib", "TAO 6 keeps its data in object storage", "Remove it")
         if self.admin_secret is None and not cluster.owned:

@@ -60,6 +60,7 @@ def test_a_smaller_database_fits_a_smaller_pool():
         ({"version": "5.2.0"}, "version"),
         ({"chart": "https://charts.localhost/tao.tgz"}, "version"),
         ({"chart": "./nowhere"}, "chart"),
+        ({"chart": "~no-such-user/chart"}, "chart"),
         ({"namespace": "default"}, "namespace"),
         ({"namespace": 'a"; return 200; #'}, "namespace"),
         ({"adminSecret": False}, "adminSecret"),
