@@ -63,6 +63,13 @@ def named_by(key: str) -> Callable[[Properties], bool]:
     return lambda inputs: key in inputs
 
 
+def existing(call: Call) -> dict[str, Any]:
+    """A read has no inputs, and the id as its seed."""
+    return {"id": call.seed, "name": call.seed.rpartition("/")[2]}
+
+
 def resource_group(call: Call) -> Properties:
+    if not call.inputs:
+        return existing(call)
     name = name_of(call, "resourceGroupName", r"[-\w.()]{0,89}[-\w()]")
     return {"id": f"/subscriptions/{subscription_id(call)}/resourceGroups/{name}", "name": name}

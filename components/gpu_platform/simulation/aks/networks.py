@@ -89,5 +89,7 @@ def public_record(call: Call) -> Properties:
 
 
 def storage_account(call: Call) -> Properties:
+    if not call.inputs:
+        return arm.existing(call) | {"kind": "FileStorage", "enableHttpsTrafficOnly": False}
     name = arm.name_of(call, "accountName", r"[a-z0-9]{3,24}")
     return arm.in_group(call, "Microsoft.Storage/storageAccounts", name)
