@@ -37,9 +37,9 @@ class GoogleDns:
         from pulumi_gcp import dns, serviceaccount
 
         project_id, zone = self._zone(request)
-        account = google_account(self.project, f"{request.name}-dns01", request.parent)
+        account = google_account(self.project, f"{request.name}-account", request.parent)
         may_edit_zone = dns.DnsManagedZoneIamMember(
-            f"{request.name}-dns01-zone",
+            f"{request.name}-zone",
             project=project_id,
             managed_zone=zone,
             role="roles/dns.admin",
@@ -48,7 +48,7 @@ class GoogleDns:
         )
         pod = pulumi.Output.concat(self.project.id, f".svc.id.goog[{namespace}/{service_account}]")
         may_act_as_account = serviceaccount.IAMMember(
-            f"{request.name}-dns01-workload",
+            f"{request.name}-workload",
             service_account_id=account.name,
             role="roles/iam.workloadIdentityUser",
             member=member(pod),
