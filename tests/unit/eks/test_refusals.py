@@ -7,7 +7,11 @@ from tests.support.eks import ADMIN, ROLE, SUBNETS, USERS_NETWORK, Answers, depl
 
 
 def problems(**overrides):
-    return list(GpuClusterArgs.model_validate(cluster_args("eks", **overrides)).problems())
+    found = GpuClusterArgs.model_validate(cluster_args("eks", **overrides)).problems()
+    # The example ranges in these arguments each draw a warning.
+    return [
+        problem for problem in found if not (problem.warning and problem.path.startswith("allowedCidrs["))
+    ]
 
 
 def pool(**settings):
