@@ -9,7 +9,8 @@ LETS_ENCRYPT = {"mode": "letsEncrypt"}
 
 def problems(cloud="aks", **settings):
     found = GpuPlatformArgs.review({"cluster": cluster_args(cloud), "ingress": {"host": HOST, **settings}})[1]
-    return {problem.path.removeprefix("ingress."): problem.message for problem in found}
+    ours = (each for each in found if not (each.warning and each.path.startswith("cluster.")))
+    return {each.path.removeprefix("ingress."): each.message for each in ours}
 
 
 @pytest.mark.parametrize(

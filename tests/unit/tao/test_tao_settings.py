@@ -15,7 +15,10 @@ def problems(tao=None, *, cloud="aks", cluster=None, **more):
         "ngcApiKey": LEGACY_KEY,
         **more,
     }
-    return {problem.path: problem.message for problem in GpuPlatformArgs.review(stack)[1]}
+    found = GpuPlatformArgs.review(stack)[1]
+    return {
+        each.path: each.message for each in found if not (each.warning and each.path.startswith("cluster."))
+    }
 
 
 @pytest.mark.parametrize(
