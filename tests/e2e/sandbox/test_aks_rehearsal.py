@@ -12,7 +12,7 @@ def test_one_up_and_one_destroy_leave_only_the_kept_storage(aks_rehearsal):
     assert result.runs["noop"].changes == 0
     assert result.findings == []
     assert result.remains.leftovers == []
-    assert any("FileShare" in kept for kept in result.remains.kept)
+    assert any("StorageAccount" in kept for kept in result.remains.kept)
 
 
 def test_tao_runs_and_a_gpu_was_proven(aks_rehearsal):
