@@ -91,7 +91,7 @@ def _existing_account(site: Site, account_id: pulumi.Input[str]) -> pulumi.Outpu
     account = storage.StorageAccount.get(site.child(_ACCOUNT), account_id, site.options(group))
     checked(_require_nfs, account.kind, account.enable_https_traffic_only)
     # Not account.id: the previews of older engines do not know it, and would replace all that is built on it.
-    return pulumi.Output.from_input(account_id)
+    return group_id.apply(lambda _well_formed: account_id)
 
 
 def _require_nfs(kind: str | None, https_only: bool | None) -> None:
