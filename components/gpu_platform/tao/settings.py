@@ -19,7 +19,7 @@ from gpu_platform.tao.capacity import database_problems, job_problems
 from gpu_platform.tao.chart_contents import ChartContents, UnreadableChartError
 from gpu_platform.tao.keys import key_problem
 
-CONFIRMED_KEYS_OF_6 = ("backend", "ngc_api_key", "ptmApiKey", "ptmPull")
+CONFIRMED_KEYS_OF_6 = ("ngc_api_key", "ptmApiKey", "ptmPull")
 
 _MONGO_MEMBERS = 3
 _NGC_SERVERS = ("https://helm.ngc.nvidia.com/", "oci://nvcr.io/")

@@ -39,12 +39,13 @@ def values_of_6(
     key: pulumi.Output[str],
     legacy_key: pulumi.Output[str] | None,
 ) -> dict[str, Any]:
-    """The four documented values, and those others that the chart itself turns out to have."""
-    values: dict[str, Any] = {"backend": "local-k8s", "ngc_api_key": key, "ptmPull": legacy_key is not None}
+    """The three documented values, and those others that the chart itself turns out to have."""
+    values: dict[str, Any] = {"ngc_api_key": key, "ptmPull": legacy_key is not None}
     if legacy_key is not None:
         values["ptmApiKey"] = legacy_key
     possible = {
         **_placement(cluster.plan, settings),
+        "backend": "local-k8s",
         "mongoStorageClass": cluster.block_storage_class,
         "storageClassName": cluster.block_storage_class,
     }

@@ -148,7 +148,6 @@ def test_tao_6_gets_documented_values_and_no_shared_storage(deploy):
     chart = release(deployment)
     assert chart.inputs["chart"] == "tao-toolkit-api"
     assert chart.inputs["values"] == {
-        "backend": "local-k8s",
         "ngc_api_key": PERSONAL_KEY,
         "ptmApiKey": LEGACY_KEY,
         "ptmPull": True,
