@@ -22,6 +22,10 @@ def rehearse(
         Path | None,
         typer.Option(exists=True, metavar="DIR", help="A folder with real charts, unpacked or as .tgz."),
     ] = None,
+    fault: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Inject a fault, such as no-gpu. An unknown name lists them all."),
+    ] = None,
     keep: Annotated[
         bool, typer.Option("--keep", help="Leave the sandbox running, and skip destroy.")
     ] = False,
@@ -39,7 +43,7 @@ def rehearse(
     from gpu_platform.sandbox.errors import SandboxError, UsageError
 
     try:
-        code = _rehearse(file, stack, charts, keep, state_out, as_json)
+        code = _rehearse(file, stack, charts, fault, keep, state_out, as_json)
     except SandboxError as error:
         _fail(str(error), as_json, code=2 if isinstance(error, UsageError) else 1)
     except KeyboardInterrupt:
@@ -48,7 +52,13 @@ def rehearse(
 
 
 def _rehearse(
-    file: Path, stack: str | None, charts: Path | None, keep: bool, state_out: Path | None, as_json: bool
+    file: Path,
+    stack: str | None,
+    charts: Path | None,
+    fault: str | None,
+    keep: bool,
+    state_out: Path | None,
+    as_json: bool,
 ) -> int:
     from gpu_platform.sandbox import background
 
@@ -62,15 +72,25 @@ def _rehearse(
 
     from gpu_platform.sandbox import rehearsal, report
     from gpu_platform.sandbox.api import Sandbox
+    from gpu_platform.sandbox.errors import UsageError
+    from gpu_platform.sandbox.faults.trial import Trial
 
     console = Console(stderr=as_json, markup=False, highlight=False, emoji=False)
     sandbox, progress = Sandbox(file, stack=stack, charts=charts), report.Progress(console)
     sandbox.listener = progress
+    trial = None if fault is None else Trial(fault, progress.note)
+    if trial and keep and trial.fault.step == "destroy":
+        raise UsageError(f"The fault {fault} acts on destroy, which --keep skips. Leave one of them out.")
     console.print(f"Rehearsing {file} in a local sandbox.", soft_wrap=True)
     with sandbox:
         try:
             result = rehearsal.rehearse(
-                sandbox, keep=keep, state_out=state_out, began=progress.began, ended=progress.ended
+                sandbox,
+                trial=trial,
+                keep=keep,
+                state_out=state_out,
+                began=progress.began,
+                ended=progress.ended,
             )
         finally:
             progress.stop()

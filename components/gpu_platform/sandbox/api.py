@@ -6,7 +6,7 @@ import secrets
 import shutil
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -50,6 +50,8 @@ class Sandbox:
         self.project = Project(Path(source), stack)
         self.pace = Pace()
         self.listener: Listener = lambda event: None
+        self.on_cluster: Callable[[SimulatedCluster], None] = lambda cluster: None
+        """Called with each cluster that starts, before Pulumi learns of it."""
         self.clusters: list[SimulatedCluster] = []
         """All that ever ran, oldest first."""
         self.runs: list[Run] = []
@@ -233,6 +235,7 @@ class Sandbox:
                 raise SandboxError("The sandbox has stopped.")
             self.clusters.append(cluster)
             cluster.start()
+            self.on_cluster(cluster)
             newest = {each.name: each for each in self.clusters if each.is_running}
             configs = [each.plane.kubeconfig(name) for name, each in newest.items()]
             lists = {key: [c[key][0] for c in configs] for key in ("clusters", "users", "contexts")}

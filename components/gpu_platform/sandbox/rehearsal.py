@@ -3,12 +3,14 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gpu_platform.diagnosis.finding import Finding
 from gpu_platform.sandbox.api import Sandbox
 from gpu_platform.sandbox.cluster.simulated import Remains
+from gpu_platform.sandbox.faults.trial import Trial
 from gpu_platform.sandbox.run import Run
 
 STEPS = ("preview", "up", "noop", "destroy")
@@ -25,44 +27,60 @@ SIMULATED = (
 @dataclass
 class Rehearsal:
     runs: dict[str, Run] = field(default_factory=dict)
-    """By step. One that did not run is absent."""
+    """By step. One that did not run is absent. Of a step that a fault made run twice, the second."""
     remains: Remains = field(default_factory=Remains)
     charts: list[dict[str, str]] = field(default_factory=list)
+    trial: Trial | None = None
+    """Of the injected fault, once its step has run."""
 
     @property
     def findings(self) -> list[Finding]:
-        return list(dict.fromkeys(finding for run in self.runs.values() for finding in run.findings))
+        runs = [*(self.trial.runs if self.trial else ()), *self.runs.values()]
+        return list(dict.fromkeys(finding for run in runs for finding in run.findings))
+
+    @property
+    def converged(self) -> bool:
+        """Whether each step passed in the end, and nothing is left over."""
+        return all(run.ok for run in self.runs.values()) and not self.remains.leftovers
 
     @property
     def ok(self) -> bool:
-        return all(run.ok for run in self.runs.values()) and not (self.findings or self.remains.leftovers)
+        return self.converged and not self.findings and not (self.trial and self.trial.blocked)
 
     def as_json(self) -> dict[str, Any]:
         skipped = {"ok": False, "seconds": 0, "changes": 0, "skipped": True}
-        ran = {
-            step: {
-                "ok": run.ok,
-                "seconds": round(run.seconds, 1),
-                "changes": run.changes,
-                "errors": run.errors,
-            }
-            for step, run in self.runs.items()
-        }
+        ran = {step: _outcome(run) for step, run in self.runs.items()}
+        trial = self.trial
         return {
             "ok": self.ok,
             "steps": {step: ran.get(step, skipped) for step in STEPS},
             # Only an injected fault has a known beginning to count from.
-            "findings": [{**asdict(finding), "afterSeconds": None} for finding in self.findings],
+            "findings": [
+                {**asdict(finding), "afterSeconds": trial and trial.seconds_until(finding)}
+                for finding in self.findings
+            ],
+            **({"fault": self._fault_as_json(trial)} if trial else {}),
             **asdict(self.remains),
             "charts": self.charts,
             "real": REAL,
             "simulated": SIMULATED,
         }
 
+    def _fault_as_json(self, trial: Trial) -> dict[str, Any]:
+        return {
+            "name": trial.fault.name,
+            "step": trial.fault.step,
+            "blocked": trial.blocked,
+            "named": trial.named,
+            "converged": self.converged,
+            "attempts": [_outcome(run) for run in trial.runs],
+        }
+
 
 def rehearse(
     sandbox: Sandbox,
     *,
+    trial: Trial | None = None,
     keep: bool = False,
     state_out: Path | None = None,
     began: Callable[[str], None] = lambda step: None,
@@ -73,6 +91,8 @@ def rehearse(
 
     def step(name: str, operation: Callable[[], Run]) -> bool:
         began(name)
+        if trial and trial.fault.step == name:
+            result.trial, operation = trial, partial(trial.run, sandbox)
         run = result.runs[name] = operation()
         ended(name, run)
         return run.ok
@@ -89,6 +109,10 @@ def rehearse(
     served = sorted(sandbox.mirror.served.values(), key=lambda chart: chart.name)
     result.charts = [{"name": c.name, "version": c.version, "source": c.origin} for c in served]
     return result
+
+
+def _outcome(run: Run) -> dict[str, Any]:
+    return {"ok": run.ok, "seconds": round(run.seconds, 1), "changes": run.changes, "errors": run.errors}
 
 
 def _expecting_no_change(run: Run) -> Run:

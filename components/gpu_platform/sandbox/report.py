@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gpu_platform.diagnosis.finding import Finding
+from gpu_platform.sandbox.faults.trial import Trial
 from gpu_platform.sandbox.rehearsal import REAL, SIMULATED, Rehearsal
 from gpu_platform.sandbox.run import Run, Step
 
@@ -45,6 +46,9 @@ class Progress:
         verdict = "ok" if run.ok else "FAILED"
         summary = f"  {_TITLES[step]} {verdict}: {run.changes} changes in {run.seconds:.0f} s"
         self._console.print(summary, style="green" if run.ok else "bold red")
+
+    def note(self, news: str) -> None:
+        self._console.print(news, style="bold magenta", soft_wrap=True)
 
     def stop(self) -> None:
         self._status.stop()
@@ -85,7 +89,25 @@ def show_result(console: Console, result: Rehearsal) -> None:
     if "destroy" in result.runs:
         steps += f"; {len(result.remains.leftovers)} leftovers"
     verdict, style = ("passed", "bold green") if result.ok else ("failed", "bold red")
+    if trial := result.trial:
+        console.print(f"\n{_story(trial)}", soft_wrap=True)
+        if result.converged and trial.named:
+            verdict, style = "found the fault, and converged", "bold yellow"
     console.print(f"\nThe rehearsal {verdict}: {steps}.", style=style, soft_wrap=True)
+
+
+def _story(trial: Trial) -> str:
+    fault = trial.fault
+    if trial.visible_at is None:
+        return f"{fault.step} failed before it met the fault {fault.name}."
+    effect = "held up" if trial.lifted_early else "stopped" if trial.blocked else "did not block"
+    story = f"The fault {fault.name} {effect} {fault.step}."
+    delays = [
+        trial.seconds_until(finding) for finding in trial.runs[0].findings if finding.code == fault.code
+    ]
+    if known := [delay for delay in delays if delay is not None]:
+        return f"{story} Pulumi named the cause {min(known):.0f} s after the cluster showed it."
+    return f"{story} Pulumi did not name the cause." if trial.blocked else story
 
 
 def _show_timeline(console: Console, run: Run) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from gpu_platform.sandbox.client import Object
-from gpu_platform.sandbox.cluster.view import ClusterView, dig, is_deleting, namespace_of, now
+from gpu_platform.sandbox.cluster.view import ClusterView, dig, is_crashing, is_deleting, namespace_of, now
 
 _CREATING = "ContainerCreating"
 
@@ -16,6 +16,9 @@ class Stall:
     reason: str
     message: str
     event: str = "Failed"
+    restarts: int = 0
+    """Above 0 for containers that started and exited, with `last_words` as their termination message."""
+    last_words: str = ""
 
 
 class Kubelet:
@@ -35,12 +38,13 @@ class Kubelet:
         if is_deleting(pod) or not (self._view.find("nodes", node) or self._view.client.get("nodes", node)):
             if pod["metadata"].get("deletionGracePeriodSeconds") != 0:
                 self._view.delete("pods", pod, gracePeriodSeconds=0)
-        elif pod["status"]["phase"] == "Pending":
+        elif pod["status"]["phase"] == "Pending" or is_crashing(pod):
             stall = next(filter(None, (obstacle(pod) for obstacle in self.obstacles)), None)
             if stall:
                 self._view.report(pod, stall.event, stall.message, "kubelet", warning=True)
                 said = {} if stall.reason == _CREATING else {"message": stall.message}
-                self._set(pod, "Pending", {"waiting": {"reason": stall.reason, **said}})
+                waiting = {"waiting": {"reason": stall.reason, **said}}
+                self._set(pod, "Running" if stall.restarts else "Pending", waiting, _history(stall))
             elif not self._view.is_due("pod", pod):
                 image = pod["spec"]["containers"][0]["image"]
                 self._view.report(pod, "Pulling", f'Pulling image "{image}"', "kubelet")
@@ -51,16 +55,19 @@ class Kubelet:
                 self._view.report(pod, "Started", "Started container (simulated)", "kubelet")
                 self._set(pod, "Running", {"running": {"startedAt": now()}})
 
-    def _set(self, pod: Object, phase: str, state: Object) -> None:
-        def statuses(key: str, state: Object) -> list[Object]:
-            flags = {"ready": phase == "Running", "started": "running" in state, "restartCount": 0}
+    def _set(self, pod: Object, phase: str, state: Object, history: Object | None = None) -> None:
+        runs = "running" in state
+
+        def statuses(key: str, state: Object, history: Object | None = None) -> list[Object]:
+            flags = {"ready": phase == "Running" and "waiting" not in state, "started": "running" in state}
+            flags |= history or {"restartCount": 0}
             return [
                 {"name": c["name"], "image": c["image"], "imageID": "", "state": state, **flags}
                 for c in pod["spec"].get(key, ())
             ]
 
-        ready = {"status": str(phase == "Running")}
-        if phase != "Running":
+        ready = {"status": str(runs)}
+        if not runs:
             ready["reason"] = "PodCompleted" if phase == "Succeeded" else "ContainersNotReady"
         initialized = phase != "Pending" or not pod["spec"].get("initContainers")
         # A pod gets no address: Endpoints refuse loopback ones, and the sandbox has no others.
@@ -74,7 +81,7 @@ class Kubelet:
                 {"type": "Ready", **ready},
             ],
             "initContainerStatuses": statuses("initContainers", _completed() if initialized else state),
-            "containerStatuses": statuses("containers", state),
+            "containerStatuses": statuses("containers", state, history),
         }
         self._view.set_status("pods", pod, status)
 
@@ -127,6 +134,11 @@ class Kubelet:
     def _lookup(self, plural: str, name: str, namespace: str | None) -> Object | None:
         """The server has the last word, so that a watch that lags causes no false warning."""
         return self._view.client.get(plural, name, namespace)
+
+
+def _history(stall: Stall) -> Object | None:
+    ended = {"exitCode": 1, "reason": "Error", "message": stall.last_words}
+    return {"restartCount": stall.restarts, "lastState": {"terminated": ended}} if stall.restarts else None
 
 
 def _completed() -> Object:

@@ -28,6 +28,8 @@ class LoadBalancers:
         uid = service["metadata"]["uid"]
         if is_deleting(service) or service["spec"].get("type") != "LoadBalancer":
             self.alive.pop(uid, None)
+            # It shows where another finalizer keeps the Service.
+            service = self._view.set_status("services", service, {"loadBalancer": {"ingress": None}})
             self._view.set_finalizer("services", service, _FINALIZER, present=False)
             return
         service = self._view.set_finalizer("services", service, _FINALIZER, present=True)

@@ -86,6 +86,13 @@ class SimulatedCluster:
             if self.is_running:
                 self.nodes.set_pool(pool_id, groups)
 
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Holds the simulation still, and has it look at everything afterwards."""
+        with self._lock:
+            yield
+        self.view.changed.set()
+
     def remains(self) -> Remains:
         """What this cluster has made in the cloud and not removed."""
         if not self.is_running:

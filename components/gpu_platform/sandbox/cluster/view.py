@@ -18,6 +18,7 @@ _BUILT_IN = (
     "daemonsets",
     "ingressclasses",
     "ingresses",
+    "namespaces",
     "nodes",
     "persistentvolumeclaims",
     "persistentvolumes",
@@ -51,6 +52,11 @@ def labels_of(item: Mapping[str, Any]) -> dict[str, str]:
 
 def is_deleting(item: Mapping[str, Any]) -> bool:
     return "deletionTimestamp" in item["metadata"]
+
+
+def is_crashing(pod: Mapping[str, Any]) -> bool:
+    statuses = dig(pod, "status", "containerStatuses", default=())
+    return any(dig(status, "state", "waiting", "reason") == "CrashLoopBackOff" for status in statuses)
 
 
 def dig(item: Any, *keys: str, default: Any = None) -> Any:
@@ -120,6 +126,7 @@ class ClusterView:
             for pod in self.all("pods")
             if dig(pod, "status", "phase") == "Running"
             and not is_deleting(pod)
+            and not is_crashing(pod)
             and (labels or {}).items() <= labels_of(pod).items()
         ]
 

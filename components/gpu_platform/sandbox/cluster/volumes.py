@@ -13,6 +13,8 @@ class Volumes:
     def __init__(self, view: ClusterView, cloud_drivers: Callable[[], Collection[str]]) -> None:
         self._view = view
         self._cloud_drivers = cloud_drivers
+        self.refusal: Callable[[Object], str | None] = lambda claim: None
+        """Replace to make the cloud refuse a claim its volume, with that message."""
 
     def has_driver(self, name: str) -> bool:
         return name in self._cloud_drivers() or self._view.find("csidrivers", name) is not None
@@ -44,6 +46,9 @@ class Volumes:
         if waits and not dig(claim, "metadata", "annotations", _SELECTED_NODE):
             return
         self._view.report(claim, "Provisioning", "External provisioner is provisioning", kind["provisioner"])
+        if refusal := self.refusal(claim):
+            self._view.report(claim, "ProvisioningFailed", refusal, kind["provisioner"], warning=True)
+            return
         if not self._view.is_due("volume", claim):
             return
         owner = {"namespace": namespace_of(claim), "name": name_of(claim), "uid": claim["metadata"]["uid"]}

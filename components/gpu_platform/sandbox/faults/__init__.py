@@ -1,0 +1,1 @@
+"""Faults that a rehearsal makes in the cluster or the simulated cloud."""
