@@ -15,6 +15,8 @@ from gpu_platform.kube.release import DEFAULT_TIMEOUT_SECONDS, install_chart
 from gpu_platform.kube.scope import Scope
 
 HAS_ADDRESS = "jsonpath={.status.loadBalancer.ingress[0]}"
+# A killed run leaves its own field manager on our annotations.
+FORCE_PATCH = {"pulumi.com/patchForce": "true"}
 # Traefik's limit covers a whole request, body included, and is 60 s by default.
 _LONGEST_UPLOAD = "21600s"
 
@@ -47,11 +49,13 @@ def install_traefik(scope: Scope, cluster: GpuCluster, settings: IngressSettings
             "namespace": namespace,
             "annotations": {
                 **waiting_for(HAS_ADDRESS, settings.timeout),
+                **FORCE_PATCH,
                 # Unknown while the release changes, so the address is read again, and never too early.
                 "gpu-platform/revision": release.status.apply(lambda status: str(status.revision)),
             },
         },
-        opts=scope.options(release),
+        # There is nothing to undo, and undoing a patch fails once its Service is gone.
+        opts=scope.options(release, retain_on_delete=True),
     )
     scope.explain(settings.namespace, after=balancer.after, until=[gate])
     return Controller(gate.status.apply(first_address), gate)

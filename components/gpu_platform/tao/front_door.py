@@ -73,7 +73,7 @@ def create_front_door(
             "selector": {"match_labels": _LABELS},
             "template": {"metadata": {"labels": _LABELS}, "spec": pod},
         },
-        opts=scope.options(account, release),
+        opts=scope.options(account, release, ignore_changes=["spec.replicas"]),
     )
     return [deployment, _service(scope, namespace, [deployment])]
 
