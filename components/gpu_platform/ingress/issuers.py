@@ -12,7 +12,7 @@ from gpu_platform import versions
 from gpu_platform.cluster.contract import Dns01Access
 from gpu_platform.ingress.settings import IngressSettings
 from gpu_platform.ingress.tls_settings import CertManagerSettings
-from gpu_platform.ingress.traefik import waiting_for
+from gpu_platform.ingress.traefik import FORCE_PATCH, waiting_for
 from gpu_platform.kube.namespace import create_namespace
 from gpu_platform.kube.release import install_chart
 from gpu_platform.kube.scope import Scope
@@ -120,11 +120,12 @@ class CertManagerObjects:
         spec = {"commonName": "gpu-platform CA copy", "duration": _TEN_YEARS, "usages": ["digital signature"]}
         carrier = self.certificate("ca-copy", name, issuer, spec)
         # Unknown until the certificate exists, which keeps a preview from trying the patch.
-        source = {"gpu-platform/from": carrier.id}
+        source = {"gpu-platform/from": carrier.id, **FORCE_PATCH}
         secret = k8s.core.v1.SecretPatch(
             self.scope.child("ca-copy"),
             metadata={"name": name, "namespace": self.namespace, "annotations": source},
-            opts=self.scope.options(carrier),
+            # The secret goes with its namespace.
+            opts=self.scope.options(carrier, retain_on_delete=True),
         )
         return pulumi.Output.unsecret(
             secret.data.apply(lambda data: base64.b64decode((data or {}).get("ca.crt", "")).decode())

@@ -20,7 +20,8 @@ def prove_storage(
     scope: Scope, cluster: GpuCluster, settings: TaoSettings, namespace: pulumi.Input[str]
 ) -> pulumi.Resource:
     # A claim cannot change its class, so another class gets another claim.
-    name = f"write-proof-{digest(cluster.plan.args.shared_storage_class or '')}"
+    given_class = cluster.plan.args.shared_storage_class
+    name = f"write-proof-{digest(given_class)}" if given_class else "write-proof"
     claim = k8s.core.v1.PersistentVolumeClaim(
         scope.child("write-proof"),
         # The Job does the waiting: Pulumi's own wait for a claim is fixed at five minutes.

@@ -65,6 +65,8 @@ def test_an_internal_load_balancer_is_another_service(deploy, default):
     service = traefik_service(deployment)
     assert service["nameOverride"] != traefik_service(default)["nameOverride"]
     assert deployment.one("ServicePatch").inputs["metadata"]["name"] == service["nameOverride"]
+    # Deleting the patch of the Service that Helm has just removed would fail every later run.
+    assert default.one("ServicePatch").retain_on_delete
     assert "loadBalancerSourceRanges" not in service["spec"]
 
 
