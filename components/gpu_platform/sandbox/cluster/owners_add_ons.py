@@ -41,23 +41,26 @@ def install_owners_add_ons(client: KubeClient, ingress: IngressSettings) -> None
             client.create("issuers", {"metadata": named, "spec": {"selfSigned": {}}})
 
 
-def define_kind(client: KubeClient, group: str, kind: str, plural: str, scope: str = "Namespaced") -> None:
+def define_kind(
+    client: KubeClient, group: str, kind: str, plural: str, scope: str = "Namespaced", version: str = "v1"
+) -> None:
     """A custom kind that takes any content. Returns once the server offers it."""
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    version = {
-        "name": "v1",
+    served = {
+        "name": version,
         "served": True,
         "storage": True,
         "schema": schema,
         "subresources": {"status": {}},
     }
-    spec = {"group": group, "scope": scope, "names": {"plural": plural, "kind": kind}, "versions": [version]}
+    spec = {"group": group, "scope": scope, "names": {"plural": plural, "kind": kind}, "versions": [served]}
     client.create("customresourcedefinitions", {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
     while plural not in client.discover():
         time.sleep(0.1)
 
 
 def _install_traefik(client: KubeClient, class_name: str) -> None:
+    define_kind(client, "traefik.io", "Middleware", "middlewares", version="v1alpha1")
     traefik = deployment("traefik", "kube-system", LABELS)
     publishing = "--providers.kubernetesingress.ingressendpoint.publishedservice=kube-system/traefik"
     traefik["spec"]["template"]["spec"]["containers"][0]["args"] = [publishing]
