@@ -102,6 +102,8 @@ def _require_owner(snapshot: Snapshot, namespace: KubeObject, owner: str) -> Non
     remedy = (
         "Choose another namespace. Or, to hand this one to the stack, deletion included:\n"
         f"{snapshot.command('label', namespace, '--overwrite', f'{label}={value}')}\n"
-        f"{snapshot.command('annotate', namespace, '--overwrite', f'{OWNER_ANNOTATION}={owner}')}"
+        f"{snapshot.command('annotate', namespace, '--overwrite', f'{OWNER_ANNOTATION}={owner}')}\n"
+        "Then let one run adopt it. That run adopts every other object that the stack declares, too:\n"
+        "PULUMI_K8S_UPSERT_EXISTING_OBJECTS=true pulumi up"
     )
     raise FindingError(Finding("foreign-namespace", str(namespace), cause, remedy))
