@@ -1,5 +1,6 @@
 """Property values as a test wants to compare them."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,8 @@ def is_secret(value: object) -> bool:
 
 def plain(value: Any, *, hide_secrets: bool = False) -> Any:
     """Secrets unwrapped or hidden, and whole numbers as int: the wire format has only floats."""
+    if is_secret(value) and "plaintext" in value and not hide_secrets:  # an export with --show-secrets
+        return plain(json.loads(value["plaintext"]))
     if is_secret(value):
         return plain(value["value"]) if "value" in value and not hide_secrets else "[secret]"
     if isinstance(value, Mapping):
