@@ -10,6 +10,7 @@ from gpu_platform.core.chart_settings import ChartSettings
 from gpu_platform.core.merge import deep_merge
 from gpu_platform.kube.chart_source import locate_chart
 from gpu_platform.kube.scope import Scope
+from gpu_platform.kube.uninstall import UninstallGuard
 from gpu_platform.versions import ChartPin
 
 DEFAULT_TIMEOUT_SECONDS = 600
@@ -36,7 +37,7 @@ def install_chart(
     # The login is for the chart's own repository, and a mirror must not see it.
     if login and not source.mirrored:
         repository |= {"username": login[0], "password": pulumi.Output.secret(login[1])}
-    return k8s.helm.v3.Release(
+    release = k8s.helm.v3.Release(
         scope.child(role),
         name=release_name or role,
         namespace=namespace,
@@ -51,3 +52,12 @@ def install_chart(
         postrender=postrender,
         opts=scope.options(*after, delete_before_replace=True),
     )
+    UninstallGuard(
+        scope,
+        role,
+        release,
+        namespace=namespace,
+        release_name=release_name or role,
+        known_chart=pin is not None,
+    )
+    return release

@@ -75,7 +75,8 @@ def _explain(snapshot: Snapshot, pod: KubeObject) -> Finding | Progress:
             return _crash_loop(snapshot, pod, status)
         if reason in _CANNOT_START and snapshot.age(pod) > (15 if snapshot.deploying else 0):
             return _cannot_start(snapshot, pod, waiting.get("message", reason))
-    events = snapshot.events(pod)
+    # The scheduler's times are finer than the kubelet's, so its event may seem the later one.
+    events = [event for event in snapshot.events(pod) if event.get("reason") != "Scheduled"]
     last = events[-1] if events else KubeObject("Event", {})
     reason = last.get("reason")
     if reason == "Pulling":

@@ -73,7 +73,7 @@ def held(snapshot: Snapshot, subject: KubeObject, *, at_once: bool = False) -> F
     waited = snapshot.since(subject.get("metadata.deletionTimestamp"))
     finalizers = _own_finalizers(subject) if subject.kind == "Namespace" else subject.finalizers
     for finalizer in finalizers:
-        if _SLOW_FINALIZER.search(finalizer):
+        if is_slow_finalizer(finalizer):
             stuck = waited >= _SLOW_SECONDS and not _waits_for_others(snapshot, subject, finalizer)
         else:
             stuck = subject.is_terminating and (at_once or waited >= FINALIZER_SECONDS)
@@ -85,6 +85,10 @@ def held(snapshot: Snapshot, subject: KubeObject, *, at_once: bool = False) -> F
         remedy += snapshot.command("delete", subject, "--grace-period=0", "--force")
         return Finding("stuck-pod", str(subject), cause, remedy)
     return Progress(str(subject), "being deleted")
+
+
+def is_slow_finalizer(finalizer: str) -> bool:
+    return bool(_SLOW_FINALIZER.search(finalizer))
 
 
 def _waits_for_others(snapshot: Snapshot, subject: KubeObject, finalizer: str) -> bool:

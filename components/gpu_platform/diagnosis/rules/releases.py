@@ -27,7 +27,8 @@ def left_pending(snapshot: Snapshot, record: KubeObject) -> Finding:
     forget = snapshot.kubectl("delete", "secret", record.name, namespace=record.namespace)
     remedy = (
         "Make sure that no other run is working on it. Then drop the record of that revision; the next run "
-        f"takes over what it made:\n{forget}\npulumi up --refresh"
+        f"takes over what it made:\n{forget}\npulumi up --refresh\n"
+        "If that run was Pulumi's, `gpu-platform recover --stack NAME` does this and releases its lock."
     )
     return Finding("pending-release", _title(record), cause, remedy)
 

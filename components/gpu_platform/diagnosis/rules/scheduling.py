@@ -154,8 +154,10 @@ def _scheduler_says(pod: KubeObject) -> str:
 
 
 def _has_autoscaler(snapshot: Snapshot) -> bool:
+    """One that has no node itself will give no verdict."""
     return bool(snapshot.all("AutoscalerStatus")) or any(
-        "cluster-autoscaler" in pod.name or pod.name.startswith("karpenter") for pod in snapshot.all("Pod")
+        ("cluster-autoscaler" in pod.name or pod.name.startswith("karpenter")) and pod.get("spec.nodeName")
+        for pod in snapshot.all("Pod")
     )
 
 

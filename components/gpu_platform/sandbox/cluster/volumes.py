@@ -5,6 +5,9 @@ from collections.abc import Callable, Collection, Mapping
 from gpu_platform.sandbox.client import Object
 from gpu_platform.sandbox.cluster.view import ClusterView, dig, is_deleting, name_of, namespace_of
 
+FILE_SYSTEM = "sandbox.invalid/file-system"
+"""On a volume that is only a directory of a file system, and so goes or stays with that."""
+
 _PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 _SELECTED_NODE = "volume.kubernetes.io/selected-node"
 
@@ -28,6 +31,8 @@ class Volumes:
         for volume in self._view.client.list("persistentvolumes"):
             driver = dig(volume, "metadata", "annotations", _PROVISIONED_BY)
             if not driver or volume["spec"]["persistentVolumeReclaimPolicy"] != policy:
+                continue
+            if dig(volume, "metadata", "annotations", FILE_SYSTEM):
                 continue
             claim = dig(volume, "spec", "claimRef", default={"name": "(none)", "namespace": ""})
             in_use = self._view.client.get("persistentvolumeclaims", claim["name"], claim["namespace"])

@@ -1,0 +1,63 @@
+"""What holds up the removal of a chart, or of the objects that Pulumi made beside it."""
+
+from collections.abc import Iterator, Sequence
+
+from gpu_platform.diagnosis.diagnose import diagnose_namespace
+from gpu_platform.diagnosis.finding import Finding, Progress
+from gpu_platform.diagnosis.objects import KubeObject
+from gpu_platform.diagnosis.rules.deletion import FINALIZER_SECONDS, held, pods_using
+from gpu_platform.diagnosis.snapshot import Snapshot
+
+# The namespaced kinds that the components declare.
+_DECLARED = {
+    "certificates.cert-manager.io": "Certificate",
+    "configmaps": "ConfigMap",
+    "deployments.apps": "Deployment",
+    "ingresses.networking.k8s.io": "Ingress",
+    "jobs.batch": "Job",
+    "networkpolicies.networking.k8s.io": "NetworkPolicy",
+    "persistentvolumeclaims": "PersistentVolumeClaim",
+    "resourcequotas": "ResourceQuota",
+    "secrets": "Secret",
+    "serviceaccounts": "ServiceAccount",
+    "services": "Service",
+}
+
+
+def awaited_objects(snapshot: Snapshot, namespace: str, of_chart: Sequence[KubeObject]) -> Iterator[Finding]:
+    """Among the chart's objects and Pulumi's own. Nobody waits for any other before the namespace goes."""
+    for subject in [*of_chart, *_made_by_pulumi(snapshot, namespace)]:
+        if subject.is_terminating:
+            news = _in_use(snapshot, subject) or held(snapshot, subject)
+            if isinstance(news, Finding):
+                yield news
+
+
+def delete_hooks(snapshot: Snapshot, namespace: str) -> list[Finding | Progress]:
+    """Why a Job that Helm runs before or after an uninstall does not finish."""
+    jobs = [KubeObject("Job", raw) for raw in snapshot.source.remaining(namespace, "jobs.batch")]
+    hooks = {str(job) for job in jobs if "-delete" in job.annotations.get("helm.sh/hook", "")}
+    news = diagnose_namespace(snapshot, namespace, gpu_nodes=False) if hooks else []
+    return [item for item in news if item.object in hooks and isinstance(item, Finding)]
+
+
+def _made_by_pulumi(snapshot: Snapshot, namespace: str) -> Iterator[KubeObject]:
+    for resource, kind in _DECLARED.items():
+        for raw in snapshot.source.remaining(namespace, resource):
+            subject = KubeObject(kind, raw)
+            managers = (entry.get("manager", "") for entry in subject.get("metadata.managedFields", []))
+            if any(manager.startswith("pulumi-kubernetes") for manager in managers):
+                yield subject
+
+
+def _in_use(snapshot: Snapshot, claim: KubeObject) -> Finding | None:
+    waited = snapshot.since(claim.get("metadata.deletionTimestamp"))
+    if claim.kind != "PersistentVolumeClaim" or waited < FINALIZER_SECONDS:
+        return None
+    pods = [pod for pod in pods_using(snapshot, claim) if pod.get("spec.nodeName") and not pod.is_terminating]
+    if not pods:
+        return None
+    users = {str(pod.workload): pod.workload for pod in pods}
+    cause = f"It was deleted, but stays for as long as {', '.join(users)} mounts it."
+    commands = "\n".join(snapshot.command("delete", user) for user in users.values())
+    return Finding("claim-in-use", str(claim), cause, f"Let that work finish, then delete it:\n{commands}")
