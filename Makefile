@@ -45,7 +45,7 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --compile-bytecode --group dev --editable '.[sandbox]'
-	$(INSTALL) --editable '.[all]'
+	$(INSTALL) --compile-bytecode --editable '.[sandbox]'
+	$(INSTALL) --group dev --editable '.[all]'
 	$(BIN)/python -m compileall -q components
 	touch $@
