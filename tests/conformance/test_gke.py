@@ -1,0 +1,15 @@
+from tests.conformance.subjects import REMOVED
+from tests.conformance.suite import Mistake, TerraformConformance
+
+
+class TestGke(TerraformConformance):
+    cloud, package, provider = "gke", "gcp", "google"
+    mistakes = {
+        "enum": Mistake("NodePool", "autoscaling.locationPolicy", "NEAREST", "got NEAREST"),
+        "unknown field": Mistake("NodePool", "nodeConfig.gpus", 1, "NodePool.nodeConfig.gpus maps to no"),
+        "missing field": Mistake("NodePool", "cluster", REMOVED, '"cluster" is required'),
+        "malformed name": Mistake("Account", "accountId", "Nodes", "must match regex"),
+        "fields that conflict": Mistake("Firewall", "denies", [{"protocol": "udp"}], "only one of"),
+        "function": Mistake("getMachineTypes", "filter", ["a"], "string required"),
+        "provider": Mistake("gcp", "requestTimeout", "", "empty string"),
+    }
