@@ -1,5 +1,6 @@
 """`up` dies of SIGKILL at seeded points, and the documented recovery ends in 0 changes."""
 
+import json
 import random
 import re
 import threading
@@ -67,8 +68,15 @@ class Killer:
         return 0.0
 
 
+def state_file(sandbox):
+    [path] = (sandbox.folder / "state" / ".pulumi" / "stacks").rglob("aks.json")
+    return path
+
+
 def in_flight(sandbox):
-    pending = sandbox.export()["deployment"].get("pending_operations", ())
+    pending = json.loads(state_file(sandbox).read_text())["checkpoint"]["latest"].get(
+        "pending_operations", ()
+    )
     return [f"{each['resource']['type']} {each['resource']['urn'].split('::')[-1]}" for each in pending]
 
 
@@ -84,7 +92,7 @@ def unknown_to_the_stack(sandbox):
         for each in sandbox.kube.list(plural)
         if each["metadata"]["uid"] not in held
         and any(
-            m["manager"].startswith("pulumi-kubernetes") for m in each["metadata"].get("managedFields", ())
+            m["manager"].startswith("pulumi-kubernetes-") for m in each["metadata"].get("managedFields", ())
         )
         and "gpu-platform/revision" not in each["metadata"].get("annotations", {})  # a patch creates nothing
     ]
@@ -112,6 +120,8 @@ def test_a_killed_up_converges(open_sandbox, eventually, step, subject):
     assert any(re.search(expected, each) for each in pending), pending
     claims = uids(sandbox, "persistentvolumeclaims") if subject == "tao-api" else {}
     assert bool(claims) == (subject == "tao-api")
+    if step == "cloud":  # what a kill does that lands inside a write of the state
+        state_file(sandbox).with_suffix(".json.attrs").write_text("")
 
     [[recover, up]] = documented("A run was killed")
     done = attempt(sandbox, recover)

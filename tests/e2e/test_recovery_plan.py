@@ -64,13 +64,17 @@ def doomed(plan):
 
 def test_only_what_the_killed_run_made_is_deleted(plane):
     ours, owners = put(plane, "Secret", "ours"), put(plane, "Secret", "owners", by="kubectl")
+    charts = put(plane, "Secret", "charts")
+    plane.client.patch(
+        "secrets", "charts", "default", {"metadata": {"annotations": {"meta.helm.sh/release-name": "x"}}}
+    )
     never_made = resource(ours["type"], {**ours["inputs"], "metadata": {"name": "never-made"}})
     assert doomed(plan_for(plane, [ours], since=timedelta(hours=1))) == []
     assert doomed(plan_for(plane, [ours], [{**ours, "id": "default/ours"}])) == []
     elsewhere = plan_for(plane, [ours], cluster="another")
     assert (doomed(elsewhere), len(elsewhere.by_hand)) == ([], 1)
 
-    plan = plan_for(plane, [ours, owners, never_made, put(plane, "Namespace", "empty")])
+    plan = plan_for(plane, [ours, owners, charts, never_made, put(plane, "Namespace", "empty")])
     assert (doomed(plan), plan.by_hand) == (["ours", "empty"], [])
     for removal in plan.removals:
         removal.carry_out()

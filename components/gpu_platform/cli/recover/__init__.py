@@ -1,5 +1,6 @@
 """`gpu-platform recover`: settles what a killed run was working on, so that Pulumi can go on."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from gpu_platform.cli.recover.file_backend import UNREADABLE, drop_torn_attributes
 from gpu_platform.cli.recover.state import StackState
 from gpu_platform.diagnosis.finding import FindingError
 from gpu_platform.diagnosis.text import one_line
@@ -33,7 +35,7 @@ def recover(
             _stop(
                 f"These were being created. They may exist, and be billed, unknown to Pulumi:\n{listed}\n"
                 f"Look for each, delete what the killed run made, and run this again with --deleted.\n"
-                f"Nothing was changed. See {_HELP}"
+                f"The stack and its cluster are unchanged. See {_HELP}"
             )
         steps = [
             "Release the stack's lock",
@@ -58,6 +60,11 @@ def _state_of(stack: str) -> StackState:
     if not shutil.which("pulumi"):
         _stop("The pulumi command is not on PATH.")
     done = _pulumi(stack, "stack", "export", "--show-secrets")
+    if done.returncode and UNREADABLE in done.stderr:
+        backend = subprocess.run(["pulumi", "whoami", "--json"], capture_output=True, text=True, check=False)
+        for path in drop_torn_attributes(json.loads(backend.stdout or "{}").get("url", ""), stack):
+            typer.echo(f"Removed the empty file {path}, which kept Pulumi from reading the state.")
+        done = _pulumi(stack, "stack", "export", "--show-secrets")
     if done.returncode:
         _stop(
             f"Pulumi cannot read the stack: {one_line(done.stderr)}\n"

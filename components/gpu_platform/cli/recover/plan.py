@@ -97,10 +97,7 @@ def _plan_for_object(plan: RecoveryPlan, client: Client, state: StackState, reso
     if not (collection and raw):
         return
     found = KubeObject(wanted.kind, raw)
-    managers = [entry.get("manager", "") for entry in found.get("metadata.managedFields", [])]
-    is_ours = _is_new(found, state, resource) and any(
-        name.startswith("pulumi-kubernetes") for name in managers
-    )
+    is_ours = _is_new(found, state, resource) and _is_declared_by_pulumi(found)
     if not is_ours or f"{found.namespace}/{found.name}".lstrip("/") in state.ids_like(resource):
         return
     if _may_hold_data(client, found):
@@ -109,6 +106,13 @@ def _plan_for_object(plan: RecoveryPlan, client: Client, state: StackState, reso
         plan.removals.append(
             Removal(client, collection, found, "the killed run made it; the next makes it again")
         )
+
+
+def _is_declared_by_pulumi(found: KubeObject) -> bool:
+    managers = (entry.get("manager", "") for entry in found.get("metadata.managedFields", []))
+    # The provider's built-in Helm writes under the same name.
+    is_of_a_chart = "meta.helm.sh/release-name" in found.annotations
+    return not is_of_a_chart and any(name.startswith("pulumi-kubernetes") for name in managers)
 
 
 def _is_new(found: KubeObject, state: StackState, resource: Json) -> bool:
