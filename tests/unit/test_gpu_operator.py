@@ -114,6 +114,7 @@ def test_metrics_reach_the_users_prometheus_only_when_asked(install):
     assert install().all("PrometheusRule") == []
     deployment = install(metrics={"labels": {"release": "prom"}, "idleMinutes": 30})
     assert values(deployment)["dcgmExporter"]["serviceMonitor"]["additionalLabels"] == {"release": "prom"}
+    assert any("Prometheus Operator" in warning for warning in deployment.warnings)
     rule = deployment.one("PrometheusRule").inputs
     assert rule["metadata"]["labels"] == {"release": "prom"}
     alerts = {alert["alert"]: alert for alert in rule["spec"]["groups"][0]["rules"]}

@@ -45,6 +45,13 @@ class GpuOperatorSettings(ChartSettings):
         if value_at(self.values, "devicePlugin.enabled") and value_at(ours, "devicePlugin.enabled") is False:
             cause = "The cloud already runs a device plugin on these nodes, and two would fight"
             yield Problem("values.devicePlugin.enabled", cause, "Remove this value")
+        if self.metrics and cluster.owned:
+            yield Problem(
+                "metrics",
+                "The alerts cannot be created until a Prometheus Operator runs, and a new cluster has none",
+                "Install one first: add this key after that, or make GpuOperator depend on its HelmApp",
+                warning=True,
+            )
         for path in ("daemonsets.tolerations", "node-feature-discovery.worker.tolerations"):
             if missing := _not_tolerated(value_at(self.values, path), cluster):
                 yield Problem(
