@@ -6,39 +6,65 @@ from typing import TYPE_CHECKING
 from gpu_platform.core.sdk_import import importing_sdks
 
 if TYPE_CHECKING:
+    from gpu_platform.cluster.args import Auth as Auth
     from gpu_platform.cluster.args import GpuClusterArgs as GpuClusterArgs
+    from gpu_platform.cluster.args import GpuPool as GpuPool
+    from gpu_platform.cluster.args import Network as Network
+    from gpu_platform.cluster.args import SharedStorage as SharedStorage
+    from gpu_platform.cluster.args import SystemPool as SystemPool
     from gpu_platform.cluster.component import GpuCluster as GpuCluster
     from gpu_platform.core.problems import ConfigError as ConfigError
+    from gpu_platform.core.taints import Taint as Taint
     from gpu_platform.gpu_operator.component import GpuOperator as GpuOperator
     from gpu_platform.gpu_operator.component import GpuOperatorArgs as GpuOperatorArgs
+    from gpu_platform.gpu_operator.settings import GpuMetrics as GpuMetrics
+    from gpu_platform.gpu_operator.settings import GpuOperatorSettings as GpuOperatorSettings
     from gpu_platform.ingress.component import IngressWithCerts as IngressWithCerts
     from gpu_platform.ingress.component import IngressWithCertsArgs as IngressWithCertsArgs
+    from gpu_platform.ingress.settings import IngressSettings as IngressSettings
+    from gpu_platform.ingress.tls_settings import CertManagerSettings as CertManagerSettings
+    from gpu_platform.ingress.tls_settings import Tls as Tls
     from gpu_platform.kube.helm_app import HelmApp as HelmApp
     from gpu_platform.kube.helm_app import HelmAppArgs as HelmAppArgs
     from gpu_platform.platform import GpuPlatform as GpuPlatform
     from gpu_platform.platform_args import GpuPlatformArgs as GpuPlatformArgs
     from gpu_platform.tao.component import TaoToolkitApi as TaoToolkitApi
     from gpu_platform.tao.component import TaoToolkitApiArgs as TaoToolkitApiArgs
+    from gpu_platform.tao.settings import TaoSettings as TaoSettings
     from gpu_platform.workspace.component import GpuWorkspace as GpuWorkspace
     from gpu_platform.workspace.component import GpuWorkspaceArgs as GpuWorkspaceArgs
+    from gpu_platform.workspace.settings import WorkspaceSettings as WorkspaceSettings
 else:
     # Loaded on first use, so that `gpu-platform check` does not pay for importing Pulumi.
     _MODULES = {
+        "Auth": "cluster.args",
+        "CertManagerSettings": "ingress.tls_settings",
         "ConfigError": "core.problems",
         "GpuCluster": "cluster.component",
         "GpuClusterArgs": "cluster.args",
+        "GpuMetrics": "gpu_operator.settings",
         "GpuOperator": "gpu_operator.component",
         "GpuOperatorArgs": "gpu_operator.component",
+        "GpuOperatorSettings": "gpu_operator.settings",
         "GpuPlatform": "platform",
         "GpuPlatformArgs": "platform_args",
+        "GpuPool": "cluster.args",
         "GpuWorkspace": "workspace.component",
         "GpuWorkspaceArgs": "workspace.component",
         "HelmApp": "kube.helm_app",
         "HelmAppArgs": "kube.helm_app",
+        "IngressSettings": "ingress.settings",
         "IngressWithCerts": "ingress.component",
         "IngressWithCertsArgs": "ingress.component",
+        "Network": "cluster.args",
+        "SharedStorage": "cluster.args",
+        "SystemPool": "cluster.args",
+        "Taint": "core.taints",
+        "TaoSettings": "tao.settings",
         "TaoToolkitApi": "tao.component",
         "TaoToolkitApiArgs": "tao.component",
+        "Tls": "ingress.tls_settings",
+        "WorkspaceSettings": "workspace.settings",
     }
     __all__ = list(_MODULES)
 

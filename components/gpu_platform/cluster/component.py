@@ -10,6 +10,7 @@ import pulumi
 from gpu_platform.cluster.args import GpuClusterArgs
 from gpu_platform.cluster.contract import BuildRequest, BuiltCluster, SharedFileSystem
 from gpu_platform.cluster.storage import block_class, shared_class
+from gpu_platform.core.extras import install_command
 from gpu_platform.core.problems import ConfigError, Problem, under
 from gpu_platform.core.sdk_import import importing_sdks
 from gpu_platform.kube.handle import ClusterHandle
@@ -99,7 +100,7 @@ def require_environment(args: GpuClusterArgs, prefix: str = "") -> None:
     profile = plan.profile
     problems = list(profile.environment_problems(plan))
     if profile.sdk_module and find_spec(profile.sdk_module) is None:
-        remedy = f'Run pip install ".[{args.cloud}]" in a checkout, or add [{args.cloud}] to your requirement'
+        remedy = f"Run `{install_command(args.cloud)}`"
         cause = f"The extra gpu-platform[{args.cloud}] ({profile.sdk_module}) is not installed"
         problems.append(Problem("cloud", cause, remedy))
     if problems:

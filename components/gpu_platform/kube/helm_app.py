@@ -11,6 +11,7 @@ from gpu_platform.core.component import Component
 from gpu_platform.core.fields import DnsLabel, Flag, Line, OrOutput, PodSecurity
 from gpu_platform.core.naming import fit_name
 from gpu_platform.core.problems import Problem
+from gpu_platform.core.renaming import refuse_moving_rename
 from gpu_platform.kube.handle import ClusterHandle
 from gpu_platform.kube.namespace import create_namespace, named_after
 from gpu_platform.kube.release import install_chart
@@ -60,6 +61,9 @@ class HelmApp(Component):
         self, name: str, args: HelmAppArgs | Mapping[str, Any], opts: pulumi.ResourceOptions | None = None
     ) -> None:
         args = self._start("HelmApp", name, HelmAppArgs, args, opts)
+        defaulted = {"namespace": 63} if args.namespace is None else {}
+        defaulted |= {"releaseName": _RELEASE_NAME_LIMIT} if args.release_name is None else {}
+        refuse_moving_rename("HelmApp", name, opts, defaulted)
         scope = Scope(self, args.cluster)
         needs = args.cluster.workload_needs
         namespace = fit_name(name, 63) if args.namespace is None else args.namespace

@@ -13,6 +13,7 @@ from gpu_platform.core.component import Component
 from gpu_platform.core.fields import OrOutput, Text
 from gpu_platform.core.naming import fit_name
 from gpu_platform.core.problems import Problem
+from gpu_platform.core.renaming import refuse_moving_rename
 from gpu_platform.core.taints import GPU_RESOURCE, tolerations
 from gpu_platform.gpu_operator.component import GpuOperator
 from gpu_platform.kube.namespace import create_namespace, named_after
@@ -57,6 +58,7 @@ class GpuWorkspace(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         args = self._start("GpuWorkspace", name, GpuWorkspaceArgs, args, opts)
+        refuse_moving_rename("GpuWorkspace", name, opts, {} if args.namespace else {"namespace": 63})
         cluster, scope = args.cluster, Scope(self, args.cluster)
         namespace = args.namespace or fit_name(name, 63)
         # Deleting the namespace ends the team's jobs, which must happen while GPUs and storage still work.

@@ -102,5 +102,5 @@ print(*sys.modules.keys() & {{"pulumi_aws", "pulumi_azure_native", "pulumi_gcp",
 
 def test_a_missing_extra_gives_the_install_command(deploy, cloud, monkeypatch):
     monkeypatch.setitem(sys.modules, profile_of(cloud).sdk_module, None)
-    with pytest.raises(ConfigError, match=rf'pip install "\.\[{cloud}\]"'):
+    with pytest.raises(ConfigError, match=rf"pip install .*\[{cloud}\]"):
         deploy(lambda: GpuCluster("ml", cluster_args(cloud)))
