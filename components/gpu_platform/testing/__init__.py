@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gpu_platform.testing.deployment import Deployment as Deployment
     from gpu_platform.testing.deployment import Resource as Resource
+    from gpu_platform.testing.kubernetes import simulated_kubeconfig as simulated_kubeconfig
     from gpu_platform.testing.mocks import GpuPlatformMocks as GpuPlatformMocks
     from gpu_platform.testing.run import run_program as run_program
 else:
@@ -15,6 +16,7 @@ else:
         "Resource": "deployment",
         "GpuPlatformMocks": "mocks",
         "run_program": "run",
+        "simulated_kubeconfig": "kubernetes",
     }
     __all__ = list(_MODULES)
 

@@ -1,10 +1,14 @@
 """The resources of one run and their order, from mocks or from `pulumi stack export`."""
 
-from collections.abc import Iterable, Mapping
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from gpu_platform.testing.values import plain
+
+_DEFAULT_PROVIDER = re.compile(r"default(_\d.*)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +81,32 @@ class Deployment:
         found = self.all(kind, name)
         if len(found) != 1:
             listed = "".join(f"\n  {r.type} {r.name}" for r in found or self.all(kind) or self.resources)
-            raise LookupError(f"Expected one {kind} named {name}, found {len(found)}:{listed}")
+            wanted = (kind or "resource") + (f" named {name}" if name else "")
+            raise LookupError(f"Expected one {wanted}, found {len(found)}. There are:{listed}")
         return found[0]
+
+    def inside(self, component: Resource) -> "Deployment":
+        """Only its descendants, for `all` and `one`."""
+        return Deployment((r for r in self.resources if component.urn in self._ancestors(r)), {})
+
+    def provider_of(self, resource: Resource) -> Resource | None:
+        """None where it falls back on a default provider, and so on ambient credentials."""
+        provider = self._by_urn.get(resource.provider or "")
+        return None if provider is None or _DEFAULT_PROVIDER.fullmatch(provider.name) else provider
+
+    def exposing(self, secret: str) -> list[Resource]:
+        """The resources whose inputs would put this text into the state file unencrypted."""
+        as_stored = json.dumps(secret)[1:-1]
+        return [r for r in self.resources if as_stored in json.dumps(r.public_inputs, default=str)]
 
     def waits_for(self, later: Resource, earlier: Resource) -> bool:
         """Whether Pulumi creates `later` after `earlier` and deletes it before, by any path."""
+        for resource in (later, earlier):
+            if not resource.custom:
+                raise ValueError(
+                    f"{resource.name} is a component, and only its resources have an order. "
+                    "Pick one with inside(component).one(...)."
+                )
         seen: set[str] = set()
         pending = [later]
         while pending:
@@ -91,3 +116,8 @@ class Deployment:
             seen.update(urn for urn in fresh if urn)
             pending += [self._by_urn[urn] for urn in fresh if urn]
         return earlier.urn in seen
+
+    def _ancestors(self, resource: Resource) -> Iterator[str]:
+        while parent := self._by_urn.get(resource.parent or ""):
+            yield parent.urn
+            resource = parent

@@ -1,11 +1,24 @@
 """What a healthy cluster would add to a Kubernetes resource, simulated."""
 
 import base64
+import json
 from collections.abc import Mapping
 from typing import Any
 
+SERVER = "https://127.0.0.1:1"
 LOAD_BALANCER_ADDRESS = "127.0.0.2"
 CA_CERTIFICATE = "-----BEGIN CERTIFICATE-----\nsimulated\n-----END CERTIFICATE-----\n"
+
+
+def simulated_kubeconfig(context: str = "simulated") -> str:
+    """For `cloud: existing` on mocks. It leads to a closed port of this machine, which nothing dials."""
+    return json.dumps(
+        {
+            "clusters": [{"name": context, "cluster": {"server": SERVER}}],
+            "users": [{"name": context, "user": {"token": "simulated"}}],
+            "contexts": [{"name": context, "context": {"cluster": context, "user": context}}],
+        }
+    )
 
 
 def kubernetes_outputs(type_token: str, name: str, inputs: Mapping[str, Any]) -> dict[str, Any]:

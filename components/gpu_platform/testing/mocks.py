@@ -9,10 +9,9 @@ from pulumi.runtime import MockCallArgs, MockResourceArgs, Mocks
 
 from gpu_platform.simulation.clouds import CLOUD_OF_PACKAGE, simulated_cloud
 from gpu_platform.simulation.model import Call, Record
-from gpu_platform.testing.kubernetes import kubernetes_outputs
+from gpu_platform.testing.kubernetes import SERVER, kubernetes_outputs
 from gpu_platform.testing.values import plain
 
-SERVER = "https://127.0.0.1:1"
 CA_DATA = base64.b64encode(b"simulated certificate authority").decode()
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @pytest.fixture(scope="session")
 def deploy() -> Callable[..., "Deployment"]:
-    """Runs a Pulumi program, given as a function or a file, on mocks."""
+    """Runs a Pulumi program, given as a function, a file or a project's folder, on mocks."""
     from gpu_platform.testing.run import run_program
 
     return run_program

@@ -4,13 +4,13 @@ import asyncio
 import contextvars
 import json
 import logging
-import runpy
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from logging.handlers import BufferingHandler
-from os import PathLike, fspath
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import Any, cast
 
 import pulumi
 from pulumi.runtime import rpc
@@ -19,8 +19,11 @@ from pulumi.runtime.rpc_manager import RPCManager
 from pulumi.runtime.settings import SETTINGS
 from pulumi.runtime.stack import run_pulumi_func
 
+from gpu_platform.core.merge import deep_merge
+from gpu_platform.stack_config.source import Project
 from gpu_platform.testing.deployment import Deployment, Resource
 from gpu_platform.testing.mocks import GpuPlatformMocks
+from gpu_platform.testing.project import ProgramOnDisk
 from gpu_platform.testing.values import plain
 
 
@@ -30,22 +33,45 @@ def run_program(
     config: Mapping[str, Any] | None = None,
     secrets: Mapping[str, str] | None = None,
     mocks: pulumi.runtime.Mocks | None = None,
-    project: str = "gpu-platform",
-    stack: str = "test",
+    project: str | None = None,
+    stack: str | None = None,
     preview: bool = False,
 ) -> Deployment:
-    """`config` and `secrets` have keys such as "gpu-platform:cluster". Raises what the program raises."""
-    monitor = _RecordingMonitor(mocks or GpuPlatformMocks())
+    """`program` is a function, a Python file or a project's folder. Raises what the program raises.
+
+    `config` and `secrets` have keys such as "gpu-platform:cluster", and are merged over a folder's stack.
+    """
+    on_disk = None if callable(program) else ProgramOnDisk.at(Path(program), stack)
+    if on_disk:
+        project, stack = project or on_disk.project, stack or on_disk.stack
+    names = Project(project or "gpu-platform")
+    given = {names.full_key(key): value for key, value in {**(config or {}), **(secrets or {})}.items()}
+    values = deep_merge(on_disk.config, given) if on_disk else given
+    secret_keys = [*(on_disk.secret_keys if on_disk else ()), *map(names.full_key, secrets or ())]
+    with on_disk.entered() if on_disk else nullcontext():
+        return _run(
+            on_disk or cast(Callable[[], object], program),
+            {key: value if isinstance(value, str) else json.dumps(value) for key, value in values.items()},
+            secret_keys,
+            _RecordingMonitor(mocks or GpuPlatformMocks()),
+            (names.name, stack or "test", preview),
+        )
+
+
+def _run(
+    program: Callable[[], object],
+    config: dict[str, str],
+    secret_keys: list[str],
+    monitor: "_RecordingMonitor",
+    project_stack_preview: tuple[str, str, bool],
+) -> Deployment:
     log = BufferingHandler(capacity=1_000_000)
     logger = logging.Logger("pulumi", logging.WARNING)
     logger.addHandler(log)
     outputs: dict[str, Any] = {}
 
     def declare() -> None:
-        if callable(program):
-            program()
-        else:
-            runpy.run_path(fspath(program), run_name="__main__")
+        program()
         exported = getattr(pulumi.runtime.get_root_resource(), "outputs", {})
         for key, value in exported.items():
             pulumi.Output.all(key, value).apply(lambda pair: outputs.update([(pair[0], plain(pair[1]))]))
@@ -54,14 +80,10 @@ def run_program(
         # Pulumi calls mocks in the default executor, and leaves an open event loop in each of its threads.
         calls = ThreadPoolExecutor(1, initializer=asyncio.set_event_loop, initargs=(mock_loop,))
         asyncio.get_running_loop().set_default_executor(calls)
-        values = {**(config or {}), **(secrets or {})}
-        as_text = {
-            key: value if isinstance(value, str) else json.dumps(value) for key, value in values.items()
-        }
         # By default all contexts share these two, and a failed run leaves tasks of its closed loop there.
         SETTINGS.outputs, SETTINGS.rpc_manager = set(), RPCManager()
-        pulumi.runtime.set_mocks(monitor.mocks, project, stack, preview, logger, monitor)
-        pulumi.runtime.set_all_config(as_text, list(secrets or {}))
+        pulumi.runtime.set_mocks(monitor.mocks, *project_stack_preview, logger, monitor)
+        pulumi.runtime.set_all_config(config, secret_keys)
         await run_pulumi_func(declare)
 
     # Pulumi's state lives in context variables and the event loop: each run gets its own of both.
@@ -83,7 +105,7 @@ class _RecordingMonitor(MockMonitor):
 
     def RegisterResource(self, request: Any) -> Any:  # noqa: N802
         urn = self.make_urn(request.parent, request.type, request.name)
-        if any(resource.urn == urn for resource in self.recorded):
+        if urn in self.resources:
             raise ValueError(f"Duplicate resource URN {urn}")
         response = super().RegisterResource(request)  # type: ignore[no-untyped-call]
         if request.type != "pulumi:pulumi:Stack":

@@ -1,0 +1,6 @@
+name: existing-cluster
+description: The GPU Operator and TLS ingress on a cluster that is already there
+runtime:
+  name: python
+  options:
+    virtualenv: .venv

@@ -1,0 +1,6 @@
+name: two-clouds
+description: Training on AKS and serving on EKS, from one program
+runtime:
+  name: python
+  options:
+    virtualenv: .venv
