@@ -1,0 +1,69 @@
+"""Every example and every program in the library's pages, on mocks."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from gpu_platform.testing import run_program
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+STACKS = [(path.parent.name, path.name.split(".")[1]) for path in sorted(EXAMPLES.glob("*/Pulumi.*.yaml"))]
+
+
+def python_of(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
+
+
+@cache
+def example(name, stack="dev"):
+    return run_program(EXAMPLES / name, stack=stack)
+
+
+@pytest.mark.parametrize(("name", "stack"), STACKS)
+def test_an_example_installs_the_operator_with_explicit_providers(name, stack):
+    deployment = example(name, stack)
+    assert "gpu-operator" in {release.inputs["name"] for release in deployment.all("Release")}
+    managed = [r for r in deployment.resources if r.custom and not r.type.startswith("pulumi")]
+    assert [resource for resource in managed if deployment.provider_of(resource) is None] == []
+    assert f"[{name}]({name})" in (EXAMPLES / "README.md").read_text()
+
+
+def test_the_minimal_cluster_proves_its_gpu_and_has_no_file_system():
+    deployment = example("minimal-cluster")
+    assert deployment.outputs["gpuProof"].startswith("passed")
+    assert deployment.all("FileSystem") == []
+
+
+def test_nextflow_is_sent_to_the_workspace_and_its_pool():
+    outputs = example("nextflow-workspace").outputs
+    text = outputs["nextflowConfig"]
+    for line in ("namespace = 'pipelines'", "serviceAccount = 'jobs'", "storageClaimName = 'shared'"):
+        assert line in text
+    assert re.search(r"\['nodeSelector': \['[^']+': 'fold'\]\]", text)
+    assert "'key': 'nvidia.com/gpu'" in text
+    assert text.count("'toleration'") == len(outputs["workspaces"]["pipelines"]["tolerations"])
+
+
+def test_two_clouds_export_a_login_each():
+    outputs = example("two-clouds").outputs
+    assert {name: each["loginCommand"].split()[0] for name, each in outputs.items()} == {
+        "training": "az",
+        "serving": "aws",
+    }
+
+
+def test_the_code_on_the_library_page_runs_as_one_program(deploy):
+    deployment = deploy(
+        lambda: exec(python_of("library.md"), {}), project="ml", secrets={"ngcApiKey": "k" * 84}
+    )
+    assert deployment.outputs["taoUrl"].startswith("https://tao.example.com/")
+    assert deployment.exposing("k" * 84) == []
+
+
+def test_the_test_on_the_testing_page_passes(deploy):
+    page = {}
+    exec(python_of("testing.md"), page)
+    page["test_the_operator_follows_the_pool"](deploy)
