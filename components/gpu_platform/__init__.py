@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gpu_platform.cluster.args import SharedStorage as SharedStorage
     from gpu_platform.cluster.args import SystemPool as SystemPool
     from gpu_platform.cluster.component import GpuCluster as GpuCluster
+    from gpu_platform.core.late_checks import LateConfigError as LateConfigError
     from gpu_platform.core.problems import ConfigError as ConfigError
     from gpu_platform.core.taints import Taint as Taint
     from gpu_platform.gpu_operator.component import GpuOperator as GpuOperator
@@ -56,6 +57,7 @@ else:
         "IngressSettings": "ingress.settings",
         "IngressWithCerts": "ingress.component",
         "IngressWithCertsArgs": "ingress.component",
+        "LateConfigError": "core.late_checks",
         "Network": "cluster.args",
         "SharedStorage": "cluster.args",
         "SystemPool": "cluster.args",

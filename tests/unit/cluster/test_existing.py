@@ -4,7 +4,7 @@ import json
 import pulumi
 import pytest
 
-from gpu_platform import ConfigError, GpuCluster
+from gpu_platform import ConfigError, GpuCluster, LateConfigError
 from tests.support.clusters import KUBECONFIG, cluster_args
 
 TWO_CONTEXTS = """
@@ -72,5 +72,5 @@ def test_a_kubeconfig_may_be_an_output_but_not_an_empty_one(deploy):
         return lambda: GpuCluster("ml", cluster_args("existing", kubeconfig=pulumi.Output.from_input(text)))
 
     assert "owners-token" in deploy(program(KUBECONFIG)).one("providers:kubernetes").inputs["kubeconfig"]
-    with pytest.raises(ValueError, match="ambient"):
+    with pytest.raises(LateConfigError, match="ambient"):
         deploy(program(""))

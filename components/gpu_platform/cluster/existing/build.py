@@ -1,18 +1,14 @@
 """An existing cluster needs nothing built: its owner says what it has."""
 
-import pulumi
-
 from gpu_platform.cluster.contract import BuildRequest, BuiltCluster
 from gpu_platform.cluster.existing.kubeconfig import pinned_kubeconfig
+from gpu_platform.core.late_checks import checked
 
 
 def build(request: BuildRequest) -> BuiltCluster:
     args = request.plan.args
-    named: pulumi.Input[str] = "" if args.kubeconfig is None else args.kubeconfig
     return BuiltCluster(
-        kubeconfig=pulumi.Output.from_input(named).apply(
-            lambda given: pinned_kubeconfig(given, args.context)
-        ),
+        kubeconfig=checked(pinned_kubeconfig, args.kubeconfig, args.context),
         login_command="(umask 077; pulumi stack output kubeconfig --show-secrets > kubeconfig.json)",
         block_storage=args.block_storage_class,
         shared_storage=args.shared_storage_class,
