@@ -66,7 +66,7 @@ class IngressWithCerts(Component):
         self._routes: dict[str, tuple[pulumi.Input[str], str]] = {}
 
         self._add_issuer()
-        site = self._bind("", self.host, args.tls.name)
+        site = self._bind("", args.host, args.tls.name)
         self._add_controller(site)
         self._sites = {args.host: self._complete("", site)}
         self.ready = self._sites[args.host].ready
@@ -99,7 +99,7 @@ class IngressWithCerts(Component):
         if host not in self._sites:
             # By host where it is known, so that the order of calls never moves a certificate.
             suffix = f"-{host if isinstance(host, str) else route.name}"
-            site = self._bind(suffix, checked_host(host), route.secret or self.settings.tls.name)
+            site = self._bind(suffix, host, route.secret or self.settings.tls.name)
             self._sites[host] = self._complete(suffix, site)
         site, plan, settings = self._sites[host], self.cluster.plan, self.settings
         ingress = declare_route(
@@ -163,10 +163,11 @@ class IngressWithCerts(Component):
         else:
             self.address = first.binding.status.apply(first_address)
 
-    def _bind(self, suffix: str, host: pulumi.Output[str], own_secret: str | None) -> _Site:
+    def _bind(self, suffix: str, given: pulumi.Input[str], own_secret: str | None) -> _Site:
         settings = self.settings
-        # Fixed for the main host, so that an Output that is unknown in a preview replaces nothing.
-        name = fit_name(f"{self.component_name}{suffix}-tls", 63)
+        # Known in every preview, and the same after the component is renamed: a new name means a new issue.
+        stem = given if isinstance(given, str) else f"{settings.class_name}{suffix}"
+        name, host = fit_name(f"{stem}-tls", 63), checked_host(given)
         secret = own_secret if settings.tls.mode == "secret" and own_secret else name
         reads_address = not settings.install and settings.address is None
         ingress = bind_certificate(

@@ -120,7 +120,7 @@ class CertManagerObjects:
         spec = {"commonName": "gpu-platform CA copy", "duration": _TEN_YEARS, "usages": ["digital signature"]}
         carrier = self.certificate("ca-copy", name, issuer, spec)
         # Unknown until the certificate exists, which keeps a preview from trying the patch.
-        source = {"gpu-platform/from": carrier.id, **FORCE_PATCH}
+        source: dict[str, pulumi.Input[str]] = {"gpu-platform/from": carrier.id, **FORCE_PATCH}
         secret = k8s.core.v1.SecretPatch(
             self.scope.child("ca-copy"),
             metadata={"name": name, "namespace": self.namespace, "annotations": source},

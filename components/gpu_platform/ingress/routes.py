@@ -8,6 +8,7 @@ import pulumi_kubernetes as k8s
 from pydantic import Field
 
 from gpu_platform.core.fields import Count, DnsLabel, Hostname, ObjectName, OrOutput, Text, matching
+from gpu_platform.core.late_checks import checked
 from gpu_platform.core.model import Model
 from gpu_platform.kube.scope import Scope
 
@@ -36,9 +37,7 @@ class _Host(Model):
 
 def checked_host(host: pulumi.Input[str]) -> pulumi.Output[str]:
     """An Output could not be checked with the other arguments, and ends up in Traefik's rules."""
-    return pulumi.Output.from_input(host).apply(
-        lambda known: _Host.parse({"host": known}, "The ingress")[0].host
-    )
+    return checked(lambda known: _Host.parse({"host": known}, "The ingress")[0].host, host)
 
 
 def bind_certificate(

@@ -51,7 +51,7 @@ def install_traefik(scope: Scope, cluster: GpuCluster, settings: IngressSettings
                 **waiting_for(HAS_ADDRESS, settings.timeout),
                 **FORCE_PATCH,
                 # Unknown while the release changes, so the address is read again, and never too early.
-                "gpu-platform/revision": release.status.apply(lambda status: str(status.revision)),
+                "gpu-platform/revision": release.status.apply(lambda status: str(status and status.revision)),
             },
         },
         # There is nothing to undo, and undoing a patch fails once its Service is gone.

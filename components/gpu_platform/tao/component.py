@@ -10,6 +10,7 @@ from pydantic import Field
 from gpu_platform.cluster.component import GpuCluster
 from gpu_platform.core.component import Component
 from gpu_platform.core.fields import OrOutput, Text
+from gpu_platform.core.late_checks import checked
 from gpu_platform.core.problems import ConfigError, Problem
 from gpu_platform.gpu_operator.component import GpuOperator
 from gpu_platform.ingress.component import IngressWithCerts
@@ -113,17 +114,17 @@ class TaoToolkitApi(Component):
         args = self._args
         given = {"ngcApiKey": args.ngc_api_key, "ngcLegacyApiKey": args.ngc_legacy_api_key}
 
-        def checked(path: str, personal: bool) -> pulumi.Output[str]:
+        def checked_key(path: str, personal: bool) -> pulumi.Output[str]:
             def check(value: str | None) -> str:
                 key = (value or "").strip()
                 if problem := key_problem(path, key, personal=personal, generation=args.generation):
                     raise ConfigError(f"TaoToolkitApi {self.component_name!r}", [problem])
                 return key
 
-            return pulumi.Output.secret(given[path]).apply(check)
+            return checked(check, pulumi.Output.secret(given[path]))
 
         wanted = args.wanted_keys(has_legacy=args.ngc_legacy_api_key is not None)
-        return [checked(path, personal) for path, personal in wanted.items()]
+        return [checked_key(path, personal) for path, personal in wanted.items()]
 
     def _prepare_5(self, key: pulumi.Output[str]) -> tuple[dict[str, Any], list[pulumi.Resource]]:
         scope, args, owned = self._scope, self._args, self._args.cluster.owned

@@ -47,7 +47,7 @@ def test_neither_the_cas_key_nor_a_hosts_is_in_the_state(site):
     state = site.sandbox.pulumi("stack", "export", "--show-secrets")
     secrets = site.sandbox.kube.list("secrets", "ingress-certificates")
     keys = {each["metadata"]["name"]: each["data"]["tls.key"] for each in secrets}
-    assert {"private-ca", "platform-tls"} < keys.keys()
+    assert "private-ca" in keys and any(name.startswith("tao-example-com") for name in keys)
     assert [name for name, key in keys.items() if key in state] == ["private-ca-copy"]
     copy = next(each for each in secrets if each["metadata"]["name"] == "private-ca-copy")
     extensions = x509.load_pem_x509_certificate(base64.b64decode(copy["data"]["tls.crt"])).extensions

@@ -1,6 +1,7 @@
 import pulumi
 import pytest
 
+from gpu_platform.core.late_checks import LateConfigError
 from tests.support.add_ons import DNS_ZONES, EVERYONE, HOST, ingress_program, refusals
 
 LETS_ENCRYPT = {"mode": "letsEncrypt", "email": "ops@my-company.com"}
@@ -172,7 +173,8 @@ def test_a_host_that_is_an_output_is_checked_too(deploy):
     def program():
         ingress_program(host=pulumi.Output.from_input("a.com`) || Host(`b.com"))()
 
-    assert "not a host name" in refusals(deploy, program)["host"]
+    with pytest.raises(LateConfigError, match="not a host name"):
+        deploy(program)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import subprocess
 import pulumi
 import pytest
 
-from gpu_platform import ConfigError, GpuCluster, GpuOperator, TaoToolkitApi
+from gpu_platform import GpuCluster, GpuOperator, TaoToolkitApi
+from gpu_platform.core.late_checks import LateConfigError
 from tests.support.add_ons import HOST, LEGACY_KEY, PERSONAL_KEY, refusals, tao_program
 from tests.support.clusters import cluster_args
 
@@ -120,7 +121,7 @@ def test_the_front_door_is_unprivileged_and_the_only_way_in(tao):
 
 
 def test_a_key_that_is_an_output_is_checked_in_the_preview(deploy):
-    with pytest.raises(ConfigError, match="ngcApiKey: This is a personal key") as raised:
+    with pytest.raises(LateConfigError, match="ngcApiKey: This is a personal key") as raised:
         deploy(tao_program(ngc_api_key=lambda: pulumi.Output.secret(PERSONAL_KEY)), preview=True)
     assert PERSONAL_KEY not in str(raised.value)
 
