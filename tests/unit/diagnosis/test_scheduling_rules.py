@@ -134,3 +134,9 @@ def test_a_taint_that_keeps_the_gpu_stack_off_a_node_is_the_cause():
     assert finding.code == "untolerated-taint"
     (finding,) = during_up(node("unknown", taints=[SPOT]), worker, policy("NoGPUNodes"), trainer())
     assert "spot=yes" in finding.cause
+
+
+def test_an_autoscaler_that_has_no_node_itself_is_not_waited_for():
+    assert during_up(SYSTEM, trainer(age=20), pod("cluster-autoscaler-0")) == []
+    stranded = unscheduled("cluster-autoscaler-0", metadata={"namespace": "kube-system"})
+    assert codes(during_up(SYSTEM, trainer(age=20), stranded)) == ["no-gpu"]

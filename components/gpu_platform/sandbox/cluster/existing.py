@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from gpu_platform.core.taints import GPU_TAINT, Taint
 from gpu_platform.ingress.settings import IngressSettings
-from gpu_platform.sandbox.cluster.owners_add_ons import install_owners_add_ons
+from gpu_platform.sandbox.cluster.owners_add_ons import define_kind, install_owners_add_ons
 from gpu_platform.sandbox.cluster.simulated import ClusterTraits, Remains, SimulatedCluster
 from gpu_platform.sandbox.cluster.view import dig, name_of, namespace_of
 from gpu_platform.sandbox.pace import Pace
@@ -50,6 +50,8 @@ class ExistingCluster(SimulatedCluster):
         gpu = NodeGroup("gpu", 1, 32, 256, taints=written, gpus=4, driver_installed=preinstalled)
         self.set_pool("owner", [NodeGroup("cpu", 2, 8, 32), gpu])
         self.client.create("configmaps", {"metadata": {"name": "owners-notes", "namespace": "default"}})
+        for kind in ("PrometheusRule", "ServiceMonitor"):  # of the owner's Prometheus Operator
+            define_kind(self.client, "monitoring.coreos.com", kind, f"{kind.lower()}s")
         with contextlib.suppress(ValueError):  # the program will say what is wrong with them
             if ingress := self._settings.get("ingress"):
                 install_owners_add_ons(self.client, IngressSettings.model_validate(ingress))
