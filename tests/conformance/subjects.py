@@ -59,6 +59,7 @@ def subjects_of(deployment, package):
         # The engine keeps its own notes under names that start with two underscores.
         inputs = {key: value for key, value in resource.inputs.items() if not key.startswith("__")}
         if resource.type == f"pulumi:providers:{package}":
+            inputs.pop("version", None)  # of the plugin, also the engine's note
             found.append(Subject("provider", resource.type, resource.name, inputs))
         elif resource.type.startswith(f"{package}:"):
             found.append(Subject("resource", resource.type, resource.name, inputs))
