@@ -14,6 +14,13 @@ from gpu_platform.cluster.plan import ClusterPlan
 from gpu_platform.core.naming import digest, fit_name
 from gpu_platform.versions import ChartPin
 
+TAINT_EFFECTS = {
+    "NoSchedule": "NO_SCHEDULE",
+    "PreferNoSchedule": "PREFER_NO_SCHEDULE",
+    "NoExecute": "NO_EXECUTE",
+}
+"""As EKS and GKE spell them."""
+
 
 @dataclass(frozen=True)
 class BuildRequest:

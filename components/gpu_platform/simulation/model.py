@@ -12,6 +12,11 @@ class CloudRefusalError(Exception):
     """The real cloud would refuse this request."""
 
 
+def require(condition: object, refusal: str) -> None:
+    if not condition:
+        raise CloudRefusalError(refusal)
+
+
 @dataclass(frozen=True)
 class Record:
     """A resource that is alive in the simulated cloud."""
@@ -105,6 +110,8 @@ class SimulatedCloud:
     storage_classes: Sequence[BuiltInStorageClass] = ()
     csi_drivers: Callable[[Sequence[Record]], Sequence[str]] = lambda records: ()
     """The provisioners that the cloud itself runs, given what is alive."""
+    file_system_of: Callable[[Properties, Sequence[Record]], str | None] = lambda parameters, records: None
+    """The id of the file system in which a storage class with these parameters puts its volumes."""
     load_balancer_address: Literal["ip", "hostname"] = "ip"
     critical_pods_need_quota: bool = False
     """Outside kube-system, pods of a system-critical priority class need a ResourceQuota."""

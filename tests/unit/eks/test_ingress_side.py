@@ -4,6 +4,7 @@ import pytest
 
 from gpu_platform.cluster.contract import DnsRequest, LoadBalancerRequest
 from gpu_platform.cluster.eks.load_balancer import load_balancer
+from gpu_platform.core.late_checks import LateConfigError
 from tests.support.eks import Answers, deploy_eks
 
 PREFIX = "service.beta.kubernetes.io/aws-load-balancer-"
@@ -37,7 +38,7 @@ def test_the_apex_gets_an_alias_and_cert_manager_only_its_challenges():
     [("notexample.com", {}, "not in the zone"), ("tao.example.com", {"privateZone": True}, "private zone")],
 )
 def test_a_zone_that_cannot_serve_is_refused(host, zone, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(LateConfigError, match=message):
         with_dns(host, **zone)
 
 

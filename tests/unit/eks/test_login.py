@@ -5,6 +5,7 @@ import pulumi
 import pulumi_aws as aws
 import pytest
 
+from gpu_platform.core.late_checks import LateConfigError
 from gpu_platform.simulation.eks import CLOUD
 from gpu_platform.testing.mocks import GpuPlatformMocks
 from tests.support.eks import ADMIN, ROLE, deploy_eks
@@ -59,7 +60,7 @@ def test_the_callers_provider_is_used_and_shows_in_the_kubeconfig(role):
 )
 def test_a_provider_that_the_kubeconfig_cannot_match_creates_nothing(settings, auth, message):
     mocks = GpuPlatformMocks()
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(LateConfigError, match=message):
         deploy_eks(options=provider(**settings), auth=auth, mocks=mocks)
     assert mocks.records == []
 

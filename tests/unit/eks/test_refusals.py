@@ -2,6 +2,7 @@ import pytest
 
 from gpu_platform.cluster.args import GpuClusterArgs
 from gpu_platform.cluster.eks.profile import PROFILE
+from gpu_platform.core.late_checks import LateConfigError
 from tests.support.clusters import cluster_args
 from tests.support.eks import ADMIN, ROLE, SUBNETS, USERS_NETWORK, Answers, deploy_eks
 
@@ -125,5 +126,5 @@ def test_spot_pools_count_against_the_spot_quota():
     ],
 )
 def test_what_only_the_account_can_tell_is_refused_in_the_preview(overrides, answers, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(LateConfigError, match=message):
         deploy_eks(mocks=Answers(**answers), run={"preview": True}, **overrides)

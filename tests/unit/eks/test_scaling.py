@@ -42,3 +42,9 @@ def test_new_bounds_are_sent_with_the_live_count_moved_inside_them(live_name, lo
     group = train(lowest, highest, WithLiveGroup(live_name))
     assert group.inputs["scalingConfig"] == {"minSize": lowest, "maxSize": highest, "desiredSize": desired}
     assert group.ignore_changes == ("subnetIds",)
+
+
+def test_a_replacement_in_other_zones_does_not_inherit_the_old_count():
+    group = train(3, 4, WithLiveGroup("train-000000-2026"))
+    assert group.inputs["scalingConfig"]["desiredSize"] == 3
+    assert DESIRED not in group.ignore_changes

@@ -1,7 +1,7 @@
 import pytest
 
 from gpu_platform import IngressWithCerts
-from gpu_platform.core.problems import ConfigError
+from gpu_platform.core.late_checks import LateConfigError
 from gpu_platform.testing import GpuPlatformMocks
 
 KEPT = "projects/my-project/locations/us-central1-a/instances/kept"
@@ -101,6 +101,11 @@ def test_an_admins_binding_is_this_stacks_own(public):
     assert public.one("Account", "ml-nodes").inputs["accountId"] in grant["condition"]["title"]
 
 
+def test_admins_keep_their_role_until_the_cluster_has_gone(public):
+    [grant] = [r for r in public.all("IAMMember") if r.inputs["member"] == ADMIN]
+    assert public.waits_for(public.one("Cluster"), grant)
+
+
 def test_tags_label_the_cluster_and_the_file_system(public):
     assert (
         public.one("Cluster").inputs["resourceLabels"]
@@ -161,5 +166,5 @@ def test_a_new_stack_lands_in_the_kept_network_with_the_same_directories(gke):
 
 
 def test_a_file_system_in_another_network_is_refused(gke):
-    with pytest.raises(ConfigError, match="reachable only from the network existing-network"):
+    with pytest.raises(LateConfigError, match="reachable only from the network existing-network"):
         gke(network=EXISTING | {"id": "elsewhere"}, sharedStorage={"existingId": KEPT})

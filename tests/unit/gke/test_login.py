@@ -4,6 +4,7 @@ import pulumi
 import pulumi_gcp as gcp
 import pytest
 
+from gpu_platform.core.late_checks import LateConfigError
 from gpu_platform.core.problems import ConfigError
 
 DEPLOYER = "deployer@my-project.iam.gserviceaccount.com"
@@ -74,7 +75,7 @@ def test_a_preview_with_the_callers_provider_still_knows_the_project(gke):
     ],
 )
 def test_auth_may_not_contradict_the_callers_provider(gke, settings, auth, message):
-    with pytest.raises(ConfigError, match=message):
+    with pytest.raises(LateConfigError, match=message):
         gke(opts=callers(**settings), auth=auth)
 
 

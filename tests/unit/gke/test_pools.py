@@ -1,7 +1,7 @@
 import pytest
 
 from gpu_platform import GpuOperator
-from gpu_platform.core.problems import ConfigError
+from gpu_platform.core.late_checks import LateConfigError
 
 NO_PLUGIN = "gke-no-default-nvidia-gpu-device-plugin"
 POOLS = {
@@ -82,7 +82,7 @@ def test_the_default_zone_of_a_t4_has_the_card_and_not_only_the_machine(gke):
     ],
 )
 def test_a_machine_that_is_not_there_is_explained(gke, settings, message):
-    with pytest.raises(ConfigError, match=message):
+    with pytest.raises(LateConfigError, match=message):
         gke(region="us-east1", gpuPools={"p": settings})
 
 

@@ -51,6 +51,10 @@ def test_admins_may_manage_this_cluster_and_no_other(full, cloud):
     ]
 
 
+def test_admins_keep_their_access_until_the_cluster_is_empty(full):
+    assert full.waits_for(full.one("ClusterGate"), full.one("Policy", "ml-admins"))
+
+
 def test_no_statement_grants_to_any_user_without_a_condition(full):
     statements = [text for policy in full.all("Policy") for text in policy.inputs["statements"]]
     open_ones = [text for text in statements if "any-user" in text]
@@ -79,10 +83,12 @@ def test_the_callers_key_reaches_the_home_provider_but_not_the_kubeconfig():
     assert deployment.one("Cluster").provider == deployment.one(name="mine").urn
     assert deployment.one(name="ml-oci-home").public_inputs == {
         "region": "us-phoenix-1",
-        "userOcid": "ocid1.user.oc1..ci",
-        "fingerprint": "aa:bb",
+        "userOcid": "[secret]",
+        "fingerprint": "[secret]",
         "privateKey": "[secret]",
     }
+    assert deployment.one(name="ml-oci-home").inputs["privateKey"] == "PEM-TEXT"
+    assert "[secret]" not in str(deployment.one("Cluster").public_inputs)
     environment = {each["name"]: each["value"] for each in login_of(deployment)["env"]}
     assert environment == {"OCI_CLI_USER": "ocid1.user.oc1..ci", "OCI_CLI_FINGERPRINT": "aa:bb"}
     assert "PEM-TEXT" not in str(deployment.outputs)
@@ -119,6 +125,6 @@ def test_a_callers_provider_that_the_login_cannot_follow_is_refused(provider, ov
 )
 def test_an_environment_with_two_identities_is_refused(monkeypatch, variable, value, key):
     monkeypatch.setenv(variable, value)
-    with pytest.raises(pulumi.RunError, match=f"auth.{key}"):
+    with pytest.raises(ConfigError, match=f"auth.{key}"):
         deploy_oke()
     assert deploy_oke(auth={key: value}).all("Cluster")

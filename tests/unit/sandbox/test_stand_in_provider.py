@@ -116,7 +116,7 @@ def test_deleting_a_group_takes_its_kept_storage_along(provider, account):
     create(provider, "bucket")
     assert (account.remains().leftovers, account.remains().kept) == (
         ["bucket one"],
-        ["group one", "share one"],
+        ["group /group", "share /group/share"],
     )
 
     provider.Delete(messages.DeleteRequest(urn=urn("group"), id="/group"), CONTEXT)

@@ -6,11 +6,13 @@ import pulumi
 from pulumi_azure_native import containerservice, managedidentity
 
 from gpu_platform.cluster.aks import ids
-from gpu_platform.cluster.aks.late_checks import checked, parsed
+from gpu_platform.cluster.aks.late_checks import parsed
 from gpu_platform.cluster.aks.login import SignIn
 from gpu_platform.cluster.aks.roles import Role, grant, new_identity
 from gpu_platform.cluster.aks.site import Site
 from gpu_platform.cluster.contract import Dns01Access, DnsRequest
+from gpu_platform.cluster.dns_zone import host_in_zone
+from gpu_platform.core.late_checks import checked
 from gpu_platform.core.problems import ConfigError, Problem
 
 
@@ -89,8 +91,4 @@ def _reachable(zone: ids.ResourceId, sign_in: SignIn) -> ids.ResourceId:
 
 
 def _relative(host: str, zone: ids.ResourceId) -> str:
-    domain = zone.name.lower()
-    if not f".{host}".endswith(f".{domain}"):
-        problem = Problem("dnsZone", f"{host} is not in the zone {domain}", "Name the zone of that host")
-        raise ConfigError("The DNS record", [problem])
-    return host.removesuffix(domain).removesuffix(".") or "@"
+    return host_in_zone(host, zone.name).removesuffix(zone.name.lower()).removesuffix(".") or "@"

@@ -29,8 +29,8 @@ def node_network(site: Site) -> NodeNetwork:
         location=site.location,
         address_space={"address_prefixes": [site.plan.network_cidr]},
         tags=site.tags,
-        # A refresh copies the subnet below into this field.
-        opts=site.options(ignore_changes=["subnets"]),
+        # A refresh copies the subnet below into `subnets`. The name must outlast the component's.
+        opts=site.options(ignore_changes=["subnets", "virtualNetworkName"]),
     )
     first_quarter = next(IPv4Network(site.plan.network_cidr).subnets(prefixlen_diff=2))
     subnet = network.Subnet(

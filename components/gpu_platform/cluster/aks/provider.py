@@ -6,10 +6,11 @@ from typing import Any
 import pulumi
 import pulumi_azure_native as azure
 
-from gpu_platform.cluster.aks.late_checks import checked
 from gpu_platform.cluster.aks.login import SignIn, settle_sign_in
 from gpu_platform.cluster.contract import BuildRequest
+from gpu_platform.cluster.provider_settings import provider_settings
 from gpu_platform.core.fields import is_output
+from gpu_platform.core.late_checks import checked
 
 
 def provider_and_sign_in(request: BuildRequest) -> tuple[pulumi.ProviderResource, pulumi.Output[SignIn]]:
@@ -22,7 +23,7 @@ def provider_and_sign_in(request: BuildRequest) -> tuple[pulumi.ProviderResource
     }
     settings: pulumi.Input[Mapping[str, Any]]
     if provider := request.callers_provider("azure-native"):
-        settings = provider.urn.apply(_settings_of)
+        settings = provider_settings(provider)
     else:
         settings = _own_settings(asked)
         if not any(map(is_output, asked.values())):
@@ -38,7 +39,8 @@ def provider_and_sign_in(request: BuildRequest) -> tuple[pulumi.ProviderResource
             use_msi=settings["useMsi"],
             opts=pulumi.ResourceOptions(parent=request.parent),
         )
-    return provider, checked(settle_sign_in, settings, asked)
+    # The SDK makes every client id a secret. A SignIn holds ids alone.
+    return provider, pulumi.Output.unsecret(checked(settle_sign_in, settings, asked))
 
 
 def _own_settings(asked: Mapping[str, Any]) -> dict[str, Any]:
@@ -54,10 +56,3 @@ def _own_settings(asked: Mapping[str, Any]) -> dict[str, Any]:
         "useOidc": asked["loginMode"] == "workloadidentity" or None,
         "useMsi": asked["loginMode"] == "msi" or None,
     }
-
-
-async def _settings_of(urn: str) -> Mapping[str, Any]:
-    """From the engine: on this SDK's Provider object, `client_id` and its like are always empty."""
-    found = await pulumi.runtime.invoke_async("pulumi:pulumi:getResource", {"urn": urn})
-    settings: Mapping[str, Any] = found["state"]
-    return settings

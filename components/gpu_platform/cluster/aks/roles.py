@@ -30,7 +30,7 @@ def new_identity(site: Site, name: str, opts: pulumi.ResourceOptions) -> managed
         resource_group_name=site.group.name,
         location=site.location,
         tags=site.tags,
-        opts=opts,
+        opts=opts.merge(pulumi.ResourceOptions(ignore_changes=["resourceName"])),
     )
 
 

@@ -8,6 +8,7 @@ from pulumi_azure_native import resources
 
 from gpu_platform.cluster.aks.provider import provider_and_sign_in
 from gpu_platform.cluster.contract import BuildRequest
+from gpu_platform.core.late_checks import once_passed
 from gpu_platform.core.problems import ConfigError, Problem, shown
 
 
@@ -20,7 +21,7 @@ class Site:
         self.tags = dict(self.args.tags) or None
         self.provider, self.sign_in = provider_and_sign_in(request)
         # Through sign_in, so that a contradiction there stops the run before the first resource.
-        self.location = self.sign_in.apply(lambda _: self.plan.region)
+        self.location = once_passed(self.sign_in, self.plan.region)
         self.group = self.new_group("group")
 
     def child(self, part: str) -> str:

@@ -10,12 +10,13 @@ import pulumi
 from pulumi_azure_native import managedidentity, network, privatedns, resources, storage
 
 from gpu_platform.cluster.aks import ids
-from gpu_platform.cluster.aks.late_checks import checked, parsed
+from gpu_platform.cluster.aks.late_checks import parsed
 from gpu_platform.cluster.aks.network import NodeNetwork
 from gpu_platform.cluster.aks.roles import Role, grant
 from gpu_platform.cluster.aks.site import Site
 from gpu_platform.cluster.args import SharedStorage
 from gpu_platform.cluster.contract import SharedFileSystem, StorageClassSpec
+from gpu_platform.core.late_checks import checked
 from gpu_platform.core.naming import digest
 from gpu_platform.core.problems import ConfigError, Problem
 

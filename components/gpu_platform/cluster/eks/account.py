@@ -9,8 +9,8 @@ import pulumi_aws as aws
 from gpu_platform.cluster.contract import BuildRequest
 from gpu_platform.cluster.eks.login import Identity, callers_identity
 from gpu_platform.cluster.plan import ClusterPlan
+from gpu_platform.core.late_checks import once_passed
 from gpu_platform.core.naming import fit_name
-from gpu_platform.core.problems import ConfigError, Problem
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ class Account:
 
     def once_accepted(self, value: pulumi.Input[T]) -> pulumi.Output[T]:
         """Holds back whatever takes the value until the provider has passed its checks."""
-        return self.identity.apply(lambda _: value)
+        return once_passed(self.identity, value)
 
     def tags(self, name: str, extra: dict[str, str] | None = None) -> pulumi.Output[dict[str, str]]:
         """Every resource has tags or depends on one that has, so a refused provider creates nothing."""
@@ -57,13 +57,11 @@ class Account:
 
 
 def name_prefix(name: str) -> str:
-    """AWS's provider appends 26 characters, and a role's name has 64."""
+    """AWS's provider appends 26 characters, and a role's name has 64.
+
+    Renaming the component changes it, so ignore changes to `namePrefix`.
+    """
     return f"{fit_name(name, 37)}-"
-
-
-def refusal(path: str, cause: str, remedy: str) -> ConfigError:
-    """For what only a look at the account can tell."""
-    return ConfigError("The EKS cluster", [Problem(path, cause, remedy)])
 
 
 def _own_provider(request: BuildRequest) -> aws.Provider:

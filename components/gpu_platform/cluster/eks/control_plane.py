@@ -71,7 +71,7 @@ def _private_endpoint_group(account: Account, network: Network) -> ec2.SecurityG
         vpc_id=network.vpc_id,
         ingress=pulumi.Output.from_input(network.cidr).apply(rules),
         tags=account.tags(name),
-        opts=account.options(),
+        opts=account.options(ignore_changes=["namePrefix"]),
     )
 
 

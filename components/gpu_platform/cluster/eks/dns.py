@@ -6,9 +6,10 @@ import pulumi
 from pulumi_aws import eks
 
 from gpu_platform.cluster.contract import Dns01Access, DnsRequest
+from gpu_platform.cluster.dns_zone import host_in_zone
 from gpu_platform.cluster.eks.account import Account
 from gpu_platform.cluster.eks.roles import grant_to_pods
-from gpu_platform.core.problems import ConfigError, Problem
+from gpu_platform.core.late_checks import checked, refusal
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Route53:
         return route53.Record(
             f"{request.name}-record",
             zone_id=request.zone,
-            name=pulumi.Output.all(host, zone.name).apply(lambda values: _inside_zone(*values)),
+            name=checked(host_in_zone, host, zone.name),
             type="A",
             aliases=[{"name": address, "zone_id": balancers.id, "evaluate_target_health": False}],
             opts=self._options(request),
@@ -72,21 +73,8 @@ class Route53:
         )
 
 
-def _inside_zone(host: str, zone_name: str) -> str:
-    """The provider would silently append the zone's name to any other host."""
-    domain, labels = zone_name.removesuffix("."), host.split(".")
-    if domain not in (".".join(labels[start:]) for start in range(len(labels) + 1)):
-        problem = Problem(
-            "dnsZone", f"{host} is not in the zone {domain}", "Give the zone that holds the host"
-        )
-        raise ConfigError("The ingress", [problem])
-    return host
-
-
 def _public(zone_id: str, *, private: bool) -> str:
     if private:
         cause = f"Let's Encrypt cannot see the private zone {zone_id}"
-        raise ConfigError(
-            "The ingress", [Problem("dnsZone", cause, "Use a public zone, or another tls.mode")]
-        )
+        raise refusal("dnsZone", cause, "Use a public zone, or another tls.mode", "The ingress")
     return zone_id

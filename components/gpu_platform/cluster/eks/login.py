@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pulumi
-from pulumi.runtime.rpc import unwrap_rpc_secret
 from pulumi_aws import eks
 
 from gpu_platform.cluster.eks.profile import INSTALL_HINT
 from gpu_platform.cluster.kubeconfig import exec_kubeconfig
+from gpu_platform.cluster.provider_settings import provider_settings
+from gpu_platform.core.late_checks import checked
 from gpu_platform.core.problems import ConfigError, Problem
 
 _FILE_VARIABLES = {
@@ -43,14 +44,7 @@ def callers_identity(
     provider: pulumi.ProviderResource, region: pulumi.Output[str], wanted: pulumi.Output[Identity]
 ) -> pulumi.Output[Identity]:
     """Fails if the AWS CLI could not be that identity, or if the arguments name another."""
-    settings: pulumi.Output[Any] = provider.urn.apply(_settings)
-    return pulumi.Output.all(settings, region, wanted).apply(lambda values: _identity(*values))
-
-
-async def _settings(urn: str) -> Mapping[str, Any]:
-    """From the engine, since the SDK has no property for settings that are lists or objects."""
-    found = await pulumi.runtime.invoke_async("pulumi:pulumi:getResource", {"urn": urn})
-    return {key: unwrap_rpc_secret(value) for key, value in found["state"].items()}
+    return checked(_identity, provider_settings(provider), region, wanted)
 
 
 def _identity(settings: Mapping[str, Any], region: str, wanted: Identity) -> Identity:

@@ -9,13 +9,14 @@ import pulumi
 import pulumi_aws as aws
 from pulumi_aws import ec2
 
-from gpu_platform.cluster.eks.account import Account, refusal
+from gpu_platform.cluster.eks.account import Account
 from gpu_platform.cluster.eks.addresses import (
     UNUSABLE_ZONE_IDS,
     ZONE_IDS_WITHOUT_EKS,
     subnet_ranges,
     zone_count,
 )
+from gpu_platform.core.late_checks import refusal
 
 
 @dataclass(frozen=True)

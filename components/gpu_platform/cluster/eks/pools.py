@@ -7,19 +7,20 @@ from typing import Any
 import pulumi
 from pulumi_aws import ec2, eks
 
-from gpu_platform.cluster.eks.account import Account, name_prefix, refusal
+from gpu_platform.cluster.contract import TAINT_EFFECTS
+from gpu_platform.cluster.eks.account import Account, name_prefix
 from gpu_platform.cluster.eks.instance_types import ami_type
 from gpu_platform.cluster.eks.network import Network
 from gpu_platform.cluster.eks.roles import Role
 from gpu_platform.cluster.eks.scaling import AutoscaledSize
 from gpu_platform.cluster.pools import POOL_LABEL, Pool
+from gpu_platform.core.late_checks import refusal
 from gpu_platform.core.naming import digest, fit_name
 from gpu_platform.core.taints import GPU_RESOURCE
 
 _SYSTEM_DISK_GIB = 100
 # Few enough that a pod with a block volume finds a node in its zone again.
 _SYSTEM_ZONES = 2
-_EFFECTS = {"NoSchedule": "NO_SCHEDULE", "PreferNoSchedule": "PREFER_NO_SCHEDULE", "NoExecute": "NO_EXECUTE"}
 _NODE_TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
 
 
@@ -72,7 +73,8 @@ class NodeGroups:
             update_config={"max_unavailable": 1, "update_strategy": "MINIMAL"},
             labels=dict(pool.labels),
             taints=[
-                {"key": t.key, "value": t.value or None, "effect": _EFFECTS[t.effect]} for t in pool.taints
+                {"key": t.key, "value": t.value or None, "effect": TAINT_EFFECTS[t.effect]}
+                for t in pool.taints
             ],
             tags=self.account.tags(name, resources),
             opts=self._options(
@@ -92,7 +94,8 @@ class NodeGroups:
     def _common(
         self, name: str, disk_gib: int, reservation: pulumi.Input[str] | None = None
     ) -> dict[str, Any]:
-        tags = self.account.tags(name)
+        # Without the component's name, which may change: a new version of the template renews every node.
+        tags = self.account.tags(name.removeprefix(self.account.child("")))
         template = ec2.LaunchTemplate(
             name,
             name_prefix=name_prefix(name),
@@ -117,8 +120,8 @@ class NodeGroups:
             if reservation is None
             else {"capacity_reservation_target": {"capacity_reservation_id": reservation}},
             tag_specifications=[{"resource_type": kind, "tags": tags} for kind in ("instance", "volume")],
-            tags=tags,
-            opts=self.account.options(),
+            tags=self.account.tags(name),
+            opts=self.account.options(ignore_changes=["namePrefix"]),
         )
         return {
             "cluster_name": self.cluster.name,

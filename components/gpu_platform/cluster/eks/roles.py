@@ -69,7 +69,7 @@ def _role(account: Account, name: str, service: str, opts: pulumi.ResourceOption
         name_prefix=name_prefix(name),
         assume_role_policy=_document([{"Principal": {"Service": service}, "Action": actions}]),
         tags=account.tags(name),
-        opts=opts,
+        opts=opts.merge(pulumi.ResourceOptions(ignore_changes=["namePrefix"])),
     )
 
 

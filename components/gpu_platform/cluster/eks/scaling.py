@@ -27,6 +27,9 @@ class AutoscaledSize:
         def of_live_group(cluster_name: str, names: list[str], start: str) -> pulumi.Input[int]:
             name = next((name for name in names if name.startswith(start)), None)
             if name is None:
+                # Other zones give another prefix. That replacement would inherit an ignored size.
+                if any(name.startswith(start.rsplit("-", 2)[0] + "-") for name in names):
+                    self.ignored.remove(DESIRED_SIZE)
                 return self.lowest
             group = eks.get_node_group_output(cluster_name=cluster_name, node_group_name=name, opts=lookup)
             return group.scaling_configs[0].apply(self._within_bounds)

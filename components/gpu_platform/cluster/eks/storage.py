@@ -72,7 +72,7 @@ def _mount_targets(
         description="Mount targets of the shared file system",
         vpc_id=network.vpc_id,
         tags=account.tags(name),
-        opts=account.options(),
+        opts=account.options(ignore_changes=["namePrefix"]),
     )
     # A resource of its own, so that nothing else here waits for the cluster.
     from_nodes = vpc.SecurityGroupIngressRule(

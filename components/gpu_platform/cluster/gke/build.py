@@ -33,8 +33,8 @@ def build(request: BuildRequest) -> BuiltCluster:
     zones = Zones(project)
     network, file_system = _network_and_file_system(project, zones)
     identity = node_identity(project)
-    grant_admins(project, identity)
-    cluster = build_cluster(project, network, identity, zones.home)
+    # An admin who destroys the stack needs the role until the cluster has gone.
+    cluster = build_cluster(project, network, identity, zones.home, after=grant_admins(project, identity))
     pools = NodePools(project, cluster, identity, zones)
     system = pools.system(network.egress)
     return BuiltCluster(

@@ -1,5 +1,7 @@
 """The regional GKE cluster, without pools."""
 
+from collections.abc import Sequence
+
 import pulumi
 from pulumi_gcp import container
 
@@ -11,7 +13,11 @@ from gpu_platform.cluster.gke.project import Project
 
 
 def build_cluster(
-    project: Project, network: Network, identity: NodeIdentity, zone: pulumi.Input[str]
+    project: Project,
+    network: Network,
+    identity: NodeIdentity,
+    zone: pulumi.Input[str],
+    after: Sequence[pulumi.Resource],
 ) -> container.Cluster:
     plan = project.request.plan
     return container.Cluster(
@@ -61,6 +67,7 @@ def build_cluster(
         opts=project.options(
             project.api("container"),
             *identity.grants,
+            *after,
             ignore_changes=["name", "nodeLocations", "nodeConfig", "nodePools", "initialNodeCount"],
         ),
     )

@@ -53,13 +53,13 @@ def node_identity(project: Project) -> NodeIdentity:
     return NodeIdentity(account.email, grants)
 
 
-def grant_admins(project: Project, identity: NodeIdentity) -> None:
+def grant_admins(project: Project, identity: NodeIdentity) -> list[pulumi.Resource]:
     # Always true. It makes the binding this stack's own, so destroy cannot revoke an equal one of another's.
     condition = projects.IAMMemberConditionArgs(
         title=identity.email.apply(lambda email: f"gpu-platform {email.partition('@')[0]}"),
         expression='request.time > timestamp("2000-01-01T00:00:00Z")',
     )
-    for admin in sorted(set(project.request.plan.args.admins)):
+    return [
         projects.IAMMember(
             project.child(f"admin-{digest(admin, 10)}"),
             project=project.id,
@@ -68,3 +68,5 @@ def grant_admins(project: Project, identity: NodeIdentity) -> None:
             condition=condition,
             opts=project.options(),
         )
+        for admin in sorted(set(project.request.plan.args.admins))
+    ]

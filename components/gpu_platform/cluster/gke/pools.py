@@ -7,6 +7,7 @@ from typing import Any
 import pulumi
 from pulumi_gcp import container
 
+from gpu_platform.cluster.contract import TAINT_EFFECTS
 from gpu_platform.cluster.gke import machine_rules
 from gpu_platform.cluster.gke.identity import OAUTH_SCOPES, NodeIdentity
 from gpu_platform.cluster.gke.pool_rules import nodes_per_zone
@@ -16,8 +17,6 @@ from gpu_platform.cluster.gke.zones import Zones
 from gpu_platform.cluster.pools import POOL_LABEL, Pool
 from gpu_platform.core.naming import fit_name
 from gpu_platform.core.taints import GPU_TAINT
-
-_EFFECTS = {"NoSchedule": "NO_SCHEDULE", "PreferNoSchedule": "PREFER_NO_SCHEDULE", "NoExecute": "NO_EXECUTE"}
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,9 @@ class NodePools:
 def _taints(pool: Pool) -> list[container.NodePoolNodeConfigTaintArgs]:
     """Without the GPU taint: GKE adds it, and refuses a pool that then has it twice."""
     return [
-        container.NodePoolNodeConfigTaintArgs(key=taint.key, value=taint.value, effect=_EFFECTS[taint.effect])
+        container.NodePoolNodeConfigTaintArgs(
+            key=taint.key, value=taint.value, effect=TAINT_EFFECTS[taint.effect]
+        )
         for taint in sorted(pool.taints, key=str)
         if taint != GPU_TAINT
     ]

@@ -1,5 +1,6 @@
 """The Google Cloud project as every part of the build sees it: provider, identity and enabled APIs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,9 +8,10 @@ import pulumi
 import pulumi_gcp as gcp
 from pulumi_gcp import projects
 
-from gpu_platform.cluster.args import Auth
 from gpu_platform.cluster.contract import BuildRequest
 from gpu_platform.cluster.gke import login
+from gpu_platform.cluster.provider_settings import provider_settings
+from gpu_platform.core.late_checks import checked, once_passed
 from gpu_platform.core.naming import fit_name
 from gpu_platform.core.problems import ConfigError, Problem
 
@@ -75,31 +77,21 @@ def open_project(request: BuildRequest) -> Project:
             opts=pulumi.ResourceOptions(parent=request.parent),
         )
         return Project(request, provider, project_id, role)
-    identity: pulumi.Input[str | None] = _callers_identity(callers, args.auth, role)
-    impersonated: pulumi.Output[str | None] = pulumi.Output.from_input(identity)
+    impersonated = checked(_callers_identity, provider_settings(callers), role, args.auth.login_mode)
     # Every resource takes the project's id, so a contradiction stops them all.
-    checked_id = pulumi.Output.all(project_id, impersonated).apply(lambda both: str(both[0]))
-    return Project(request, callers, checked_id, impersonated)
+    return Project(request, callers, once_passed(impersonated, project_id), impersonated)
 
 
-async def _callers_identity(
-    provider: pulumi.ProviderResource, auth: Auth, role: pulumi.Output[str | None]
-) -> str | None:
+def _callers_identity(settings: Mapping[str, Any], wanted: str | None, login_mode: str | None) -> str | None:
     """The service account that the caller's provider impersonates, if any."""
-
-    async def setting(name: str) -> str | None:
-        # A preview takes an unset setting for unknown. An apply would hand that on to every resource.
-        output: pulumi.Output[str | None] | None = getattr(provider, name, None)
-        return None if output is None else await output.future()
-
-    impersonated, wanted = await setting("impersonate_service_account"), await role.future()
+    impersonated: str | None = settings.get("impersonateServiceAccount")
     problems = []
-    if wanted and wanted != impersonated and (impersonated or not pulumi.runtime.is_dry_run()):
+    if wanted and wanted != impersonated:
         cause = f"The gcp provider in opts impersonates {impersonated or 'nobody'}, not {wanted}"
         problems.append(Problem("auth.role", cause, "Remove it, and set that on the provider"))
-    if impersonated and auth.login_mode == login.ADC:
+    if impersonated and login_mode == login.ADC:
         problems.append(login.impersonation_needs_gcloud())
-    if auth.login_mode is None and (await setting("credentials") or await setting("access_token")):
+    if login_mode is None and (settings.get("credentials") or settings.get("accessToken")):
         cause = f"The gcp provider in opts has its own credentials, which never reach {login.PLUGIN}"
         problems.append(Problem("auth.loginMode", cause, login.LOGIN_MODE_REMEDY))
     if problems:

@@ -11,7 +11,8 @@ from gpu_platform.cluster.gke import paths
 from gpu_platform.cluster.gke.network import Network
 from gpu_platform.cluster.gke.network_rules import FILESTORE_ID_REMEDY
 from gpu_platform.cluster.gke.project import Project
-from gpu_platform.core.problems import ConfigError, Problem, shown
+from gpu_platform.core.late_checks import refusal
+from gpu_platform.core.problems import shown
 
 _SHARE = "shared"
 # The basic tier speaks only version 3, whose locks need a daemon on each node and ports open towards it.
@@ -74,12 +75,12 @@ def _parts(existing_id: str) -> dict[str, str]:
     if match := paths.FILESTORE.fullmatch(existing_id):
         return match.groupdict()
     cause = f"{shown(existing_id)} is not a Filestore instance's id"
-    raise ConfigError("The cluster", [Problem("sharedStorage.existingId", cause, FILESTORE_ID_REMEDY)])
+    raise refusal("sharedStorage.existingId", cause, FILESTORE_ID_REMEDY)
 
 
 def _same_network(of_file_system: str, named: str | None) -> str:
     if named is not None and paths.last_part(named) != of_file_system:
         cause = f"The file system is reachable only from the network {of_file_system}"
         remedy = "Name that network, or remove id and subnetIds to get a new subnet in it"
-        raise ConfigError("The cluster", [Problem("network.id", cause, remedy)])
+        raise refusal("network.id", cause, remedy)
     return of_file_system

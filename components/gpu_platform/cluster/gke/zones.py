@@ -10,7 +10,7 @@ from gpu_platform.cluster.gke import machine_rules
 from gpu_platform.cluster.gke.project import Project
 from gpu_platform.cluster.gke.t4_zones import t4_zones
 from gpu_platform.cluster.pools import Pool
-from gpu_platform.core.problems import ConfigError, Problem
+from gpu_platform.core.late_checks import LateConfigError, refusal
 
 
 class Zones:
@@ -62,8 +62,8 @@ class Zones:
         return ordinary[:1]
 
     @staticmethod
-    def _refusal(path: str, cause: str, offering: Sequence[str]) -> ConfigError:
+    def _refusal(path: str, cause: str, offering: Sequence[str]) -> LateConfigError:
         remedy = (
             f"Set zones to some of: {', '.join(offering)}" if offering else "Change the machine or region"
         )
-        return ConfigError("The cluster", [Problem(path, cause, remedy)])
+        return refusal(path, cause, remedy)

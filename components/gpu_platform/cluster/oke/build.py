@@ -20,8 +20,7 @@ def build(request: BuildRequest) -> BuiltCluster:
     firewall = cluster_firewall(tenancy, network)
     plane = control_plane(tenancy, network, firewall)
     policies = Policies(tenancy, plane.cluster.id)
-    if plan.args.admins:
-        policies.for_admins(plan.args.admins)
+    admins = [policies.for_admins(plan.args.admins)] if plan.args.admins else []
     pools = NodePools(tenancy, network, firewall, plane, policies)
 
     shared: SharedFileSystem | None = None
@@ -33,7 +32,8 @@ def build(request: BuildRequest) -> BuiltCluster:
         kubeconfig=kubeconfig(tenancy, plane.cluster),
         login_command=login_command(tenancy, plane.cluster),
         cluster_id=plane.cluster.id,
-        system=[pools.system],
+        # An admin who destroys the stack needs the policy until the last Kubernetes resource has gone.
+        system=[pools.system, *admins],
         gpu_pools=pools.gpu,
         block_storage="oci-bv",
         shared_storage=shared,

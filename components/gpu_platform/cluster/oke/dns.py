@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import pulumi
 
 from gpu_platform.cluster.contract import Dns01Access, DnsRequest
+from gpu_platform.cluster.dns_zone import host_in_zone
 from gpu_platform.cluster.oke.ids import is_zone_name
-from gpu_platform.cluster.oke.refusals import refusal
 from gpu_platform.cluster.oke.tenancy import Tenancy
+from gpu_platform.core.problems import ConfigError, Problem
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,9 @@ class OciDns:
 
     def dns01(self, request: DnsRequest, namespace: str, service_account: str) -> Dns01Access:
         cause = "cert-manager has no built-in DNS-01 solver for OCI DNS"
-        raise refusal("ingress.tls", cause, "Use HTTP-01, an issuer of your own, or mode: selfSigned")
+        remedy = "Use HTTP-01, an issuer of your own, or mode: selfSigned"
+        raise ConfigError("The ingress", [Problem("tls", cause, remedy)])
 
 
 def _inside_zone(host: str, zone: str) -> str:
-    if is_zone_name(zone) and not f".{host}".endswith(f".{zone.lower().removesuffix('.')}"):
-        raise refusal("ingress.dnsZone", f"{host} is not in the zone {zone}", "Name the zone that holds it")
-    return host
+    return host_in_zone(host, zone) if is_zone_name(zone) else host

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from gpu_platform.cluster.oke import shapes
-from gpu_platform.cluster.oke.refusals import refusal
+from gpu_platform.core.late_checks import refusal
 
 _NAME = re.compile(
     r"Oracle-Linux-8\.\d+(?P<kind>-Gen2-GPU|-aarch64)?-(?P<date>\d{4}\.\d\d\.\d\d)-(?P<serial>\d+)"

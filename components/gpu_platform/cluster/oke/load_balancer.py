@@ -8,9 +8,9 @@ from gpu_platform.cluster.contract import LoadBalancer, LoadBalancerRequest
 from gpu_platform.cluster.oke.checks import MAX_ALLOWED_CIDRS
 from gpu_platform.cluster.oke.firewall import Firewall, Rules, tcp
 from gpu_platform.cluster.oke.network import ANYWHERE, Network
-from gpu_platform.cluster.oke.refusals import refusal
 from gpu_platform.cluster.oke.subnet_audit import audited_subnet
 from gpu_platform.cluster.oke.tenancy import Tenancy
+from gpu_platform.core.problems import ConfigError, Problem
 
 _PREFIX = "service.beta.kubernetes.io/oci-load-balancer"
 _PORTS = {"http": 80, "https": 443}
@@ -24,7 +24,7 @@ def load_balancer(
     allowed = sorted(set(request.allowed_cidrs)) or _inside_ranges(tenancy.plan.network_cidr)
     if len(allowed) > MAX_ALLOWED_CIDRS:
         cause = f"A load balancer's security group has room for {MAX_ALLOWED_CIDRS} ranges"
-        raise refusal("ingress.allowedCidrs", cause, "Merge some")
+        raise ConfigError("The ingress", [Problem("allowedCidrs", cause, "Merge some")])
     rules = Rules(tenancy, request.name, request.parent)
     group = rules.group("group", network.vcn_id)
     for cidr in allowed:

@@ -7,8 +7,9 @@ from ipaddress import IPv4Network
 import pulumi
 from pulumi_oci import core
 
-from gpu_platform.cluster.oke.refusals import checked_ocid, refusal
+from gpu_platform.cluster.oke.refusals import checked_ocid
 from gpu_platform.cluster.oke.tenancy import Tenancy
+from gpu_platform.core.late_checks import refusal
 
 ANYWHERE = "0.0.0.0/0"
 # A deleted load balancer lets go of its subnet and its security group some minutes later.

@@ -92,8 +92,9 @@ class NodePools:
             after.append(self._policies.for_reservation(pool.name, reservation.compartment_id))
         else:
             domains = self._placement.of_gpu_pool(pool)
-            # The domain that we chose stays, whichever others come to offer the shape.
-            ignore += [] if settings.zones else [_PLACEMENTS]
+            # The domain that we chose stays, whichever others come to offer the shape. Ignore no more than
+            # that: a replacement inherits ignored nested values, and `spot` is among the placement's.
+            ignore += [] if settings.zones else [f"{_PLACEMENTS}[0].availabilityDomain"]
         usable_disk = f"{settings.disk_gib - _DISK_OVERHEAD_GIB}Gi"
         return self._pool(
             f"pool-{pool.name}",

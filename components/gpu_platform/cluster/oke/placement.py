@@ -6,9 +6,9 @@ import pulumi
 from pulumi_oci import core
 
 from gpu_platform.cluster.oke.ids import domain_named
-from gpu_platform.cluster.oke.refusals import refusal
 from gpu_platform.cluster.oke.tenancy import Tenancy
 from gpu_platform.cluster.pools import Pool
+from gpu_platform.core.late_checks import refusal
 
 _RAISE_LIMIT = "ask Oracle to raise the service limit for that shape"
 

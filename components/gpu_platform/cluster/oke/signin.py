@@ -10,22 +10,12 @@ import pulumi_oci as oci
 
 from gpu_platform.cluster.contract import BuildRequest
 from gpu_platform.cluster.oke.ids import CLI_AUTH, MODES_WITH_PROFILE, login_mode
-from gpu_platform.cluster.oke.refusals import refusal
+from gpu_platform.cluster.provider_settings import provider_settings
+from gpu_platform.core.late_checks import checked
 from gpu_platform.core.problems import ConfigError, Problem, shown
 
 Settings = Mapping[str, Any]
 
-# The provider's settings that say who signs in: their names on the wire and in Python.
-_IDENTITY = {
-    "auth": "auth",
-    "configFileProfile": "config_file_profile",
-    "tenancyOcid": "tenancy_ocid",
-    "userOcid": "user_ocid",
-    "fingerprint": "fingerprint",
-    "privateKey": "private_key",
-    "privateKeyPath": "private_key_path",
-    "privateKeyPassword": "private_key_password",
-}
 # Never the key or its password.
 _CLI_VARIABLES = {
     "tenancyOcid": "OCI_CLI_TENANCY",
@@ -33,6 +23,8 @@ _CLI_VARIABLES = {
     "fingerprint": "OCI_CLI_FINGERPRINT",
     "privateKeyPath": "OCI_CLI_KEY_FILE",
 }
+# The provider's settings that say who signs in.
+_IDENTITY = ("auth", "configFileProfile", *_CLI_VARIABLES, "privateKey", "privateKeyPassword")
 
 
 class SignIn:
@@ -52,18 +44,17 @@ class SignIn:
                 config_file_profile=auth.profile,
                 opts=pulumi.ResourceOptions(parent=request.parent),
             )
-            region: pulumi.Input[str | None] = request.plan.region
+            settings: pulumi.Input[Settings] = {**self._settings, "region": request.plan.region}
         elif auth.profile or auth.login_mode:
             cause = "The OCI provider in this component's options already says who signs in"
             remedy = "Remove auth, and set the profile or mode on that provider"
-            raise ConfigError("The cluster", [Problem("auth", cause, remedy)])
+            raise _refusal("auth", cause, remedy)
         else:
             self.provider = callers
-            self._settings = {key: _setting(getattr(callers, name)) for key, name in _IDENTITY.items()}
-            region = _setting(getattr(callers, "region"))  # noqa: B009
-        public = {key: self._settings.get(key) for key in ("auth", "configFileProfile", *_CLI_VARIABLES)}
-        self.checked = pulumi.Output.all(region=region, **public).apply(self._usable)
-        """The settings that are no secret, once the CLI is known to be able to follow them."""
+            settings = provider_settings(callers)
+            self._settings = {key: _setting(settings, key) for key in _IDENTITY}
+        self.checked = checked(self._usable, settings)
+        """The settings, once the CLI is known to be able to follow them."""
 
     @property
     def cli_options(self) -> pulumi.Output[list[str]]:
@@ -79,22 +70,27 @@ class SignIn:
         settings = {**self._settings, "region": region}
         return pulumi.ProviderResource("oci", f"{self._request.name}-{suffix}", settings, options)
 
-    def _usable(self, settings: Settings) -> Settings:
+    def _usable(self, given: Settings) -> Settings:
+        settings = {key: given.get(key) for key in ("region", *_IDENTITY)}
         region = self._request.plan.region
         if (settings["region"] or "").lower() != region:
             cause = f"The OCI provider in this component's options has {settings['region'] or 'no region'}"
-            raise refusal("region", cause, f"Give that provider the region {region}")
+            raise _refusal("region", cause, f"Give that provider the region {region}")
         if settings["auth"] and not login_mode(settings["auth"]):
             cause = f"The OCI CLI cannot sign in by the provider's mode {shown(settings['auth'])}"
-            raise refusal("auth", cause, f"Give the provider one of: {', '.join(CLI_AUTH)}")
+            raise _refusal("auth", cause, f"Give the provider one of: {', '.join(CLI_AUTH)}")
         _require_one_ambient_identity(settings)
         return settings
 
 
-def _setting(output: pulumi.Output[Any]) -> pulumi.Output[Any]:
-    """At preview, a provider's absent setting counts as unknown, and so would the kubeconfig, for ever."""
-    known = pulumi.Output.from_input(True).is_known()
-    return pulumi.Output(output.resources(), output.future(with_unknowns=True), known, output.is_secret())
+def _refusal(path: str, cause: str, remedy: str) -> ConfigError:
+    return ConfigError("The cluster", [Problem(path, cause, remedy)])
+
+
+def _setting(settings: pulumi.Output[Settings], key: str) -> pulumi.Output[Any]:
+    """Secret if the settings are, unless it is absent: a provider cannot take a secret null."""
+    is_set = pulumi.Output.unsecret(settings.apply(lambda known: known.get(key) is not None))
+    return is_set.apply(lambda present: settings[key] if present else None)
 
 
 def _cli_options(settings: Settings) -> list[str]:
@@ -114,7 +110,7 @@ def _require_one_ambient_identity(settings: Settings) -> None:
     cli_mode = os.environ.get("OCI_CLI_AUTH") or "api_key"
     if not settings["auth"] and login_mode(mode) != login_mode(cli_mode):
         cause = f"The environment has Pulumi sign in by {shown(mode)}, but the OCI CLI by {shown(cli_mode)}"
-        raise refusal("auth.loginMode", cause, "Set this key, or make OCI_AUTH and OCI_CLI_AUTH agree")
+        raise _refusal("auth.loginMode", cause, "Set this key, or make OCI_AUTH and OCI_CLI_AUTH agree")
     if (
         settings["configFileProfile"]
         or settings.get("userOcid")
@@ -126,7 +122,7 @@ def _require_one_ambient_identity(settings: Settings) -> None:
     if profile != cli_profile:
         cause = f"Pulumi would use the profile {shown(profile)}, but the OCI CLI {shown(cli_profile)}"
         remedy = "Set this key, or make OCI_CONFIG_FILE_PROFILE and OCI_CLI_PROFILE agree"
-        raise refusal("auth.profile", cause, remedy)
+        raise _refusal("auth.profile", cause, remedy)
 
 
 def _provider_variable(setting: str) -> str | None:

@@ -7,8 +7,8 @@ from typing import Any
 import pulumi
 from pulumi_oci import core
 
-from gpu_platform.cluster.oke.refusals import refusal
 from gpu_platform.cluster.oke.tenancy import Tenancy
+from gpu_platform.core.late_checks import refusal
 
 
 def audited_subnet(

@@ -11,6 +11,7 @@ from gpu_platform.cluster.contract import BuildRequest
 from gpu_platform.cluster.oke.ids import COMPARTMENT_KINDS
 from gpu_platform.cluster.oke.refusals import checked_ocid
 from gpu_platform.cluster.oke.signin import SignIn
+from gpu_platform.core.late_checks import once_passed
 
 
 class Tenancy:
@@ -23,7 +24,7 @@ class Tenancy:
         self.lookup = pulumi.InvokeOutputOptions(parent=request.parent, provider=self.sign_in.provider)
         compartment = checked_ocid("compartmentId", self.plan.args.compartment_id, *COMPARTMENT_KINDS)
         # Everything takes the compartment, so nothing is created with a sign-in that cannot work.
-        self.compartment_id: pulumi.Output[str] = self.sign_in.checked.apply(lambda _: compartment)
+        self.compartment_id = once_passed(self.sign_in.checked, compartment)
 
     def options(
         self, *after: pulumi.Resource, ignore: Sequence[str] = (), **extra: Any

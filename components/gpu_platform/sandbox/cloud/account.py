@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gpu_platform.sandbox.cloud import relations
+from gpu_platform.sandbox.cloud.directories import Directories
 from gpu_platform.sandbox.cloud.properties import keeping, strings_in
 from gpu_platform.sandbox.cluster.simulated import ClusterTraits, Remains, SimulatedCluster
 from gpu_platform.sandbox.pace import Pace
@@ -49,7 +50,7 @@ class Account:
     def create(self, type_token: str, name: str, inputs: Properties, provider: Properties) -> Record:
         self._pace.wait("create", type_token)
         is_cluster = self.kind(type_token).role == "cluster"
-        own = self._start_cluster(name, self._traits()) if is_cluster else None
+        own = self._new_cluster(name) if is_cluster else None
         try:
             with self._lock:
                 cluster = own or self._cluster_meant(inputs, provider)
@@ -128,7 +129,10 @@ class Account:
             is_kept = record.id in needed or any(
                 record is each or relations.contains(record, each) for each in storage
             )
-            (found.kept if is_kept else found.leftovers).append(f"{record.type} {record.name}")
+            if is_kept:
+                found.kept.append(f"{record.type} {record.id}")
+            else:
+                found.leftovers.append(f"{record.type} {record.name}")
         return found
 
     def _change(self, old: Record, inputs: Properties, provider: Properties) -> Record:
@@ -173,6 +177,13 @@ class Account:
             if not used.isdisjoint({record.id, *inside}):
                 for balancer in list(cluster.load_balancers.alive.values()):
                     raise CloudRefusalError(f"{record.id} is in use by the {balancer}")
+
+    def _new_cluster(self, name: str) -> SimulatedCluster:
+        cluster = self._start_cluster(name, self._traits())
+        cluster.behaviours.append(
+            Directories(cluster.view, lambda parameters: self.cloud.file_system_of(parameters, self.records))
+        )
+        return cluster
 
     def _traits(self) -> ClusterTraits:
         return ClusterTraits(

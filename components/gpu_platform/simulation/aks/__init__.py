@@ -87,4 +87,5 @@ CLOUD = SimulatedCloud(
         BuiltInStorageClass("azurefile-csi-premium", _FILES),
     ),
     csi_drivers=lambda records: (_DISKS, _FILES),
+    file_system_of=networks.file_system_of,
 )

@@ -88,6 +88,13 @@ def public_record(call: Call) -> Properties:
     return arm.in_group(call, f"Microsoft.Network/dnszones/{zone}/{kind}", name) | {"fqdn": fqdn}
 
 
+def file_system_of(parameters: Properties, records: Sequence[Record]) -> str | None:
+    if not {"subscriptionID", "resourceGroup", "storageAccount"} <= parameters.keys():
+        return None
+    group = f"/subscriptions/{parameters['subscriptionID']}/resourceGroups/{parameters['resourceGroup']}"
+    return f"{group}/providers/Microsoft.Storage/storageAccounts/{parameters['storageAccount']}"
+
+
 def storage_account(call: Call) -> Properties:
     if not call.inputs:
         return arm.existing(call) | {"kind": "FileStorage", "enableHttpsTrafficOnly": False}

@@ -26,5 +26,6 @@ CLOUD = SimulatedCloud(
     # It has not been the default since 1.30.
     storage_classes=[BuiltInStorageClass("gp2", "kubernetes.io/aws-ebs")],
     csi_drivers=cluster.csi_drivers,
+    file_system_of=lambda parameters, records: parameters.get("fileSystemId"),
     load_balancer_address="hostname",
 )

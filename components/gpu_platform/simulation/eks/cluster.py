@@ -12,13 +12,12 @@ from gpu_platform.simulation.eks.common import (
     assumed_role,
     generated_name,
     matching,
-    require,
     require_first,
 )
 from gpu_platform.simulation.eks.iam import require_role
 from gpu_platform.simulation.eks.network import zone_of
 from gpu_platform.simulation.eks.region import ZONES_WITHOUT_EKS, zones
-from gpu_platform.simulation.model import Call, Properties, Record, ResourceKind
+from gpu_platform.simulation.model import Call, Properties, Record, ResourceKind, require
 
 ACCESS_POLICY = "aws:eks/accessPolicyAssociation:AccessPolicyAssociation"
 _ACCESS_ENTRY = "aws:eks/accessEntry:AccessEntry"

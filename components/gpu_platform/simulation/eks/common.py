@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 
-from gpu_platform.simulation.model import Call, CloudRefusalError, Properties, Record
+from gpu_platform.simulation.model import Call, Properties, Record, require
 
 ACCOUNT = "111122223333"
 CLUSTER = "aws:eks/cluster:Cluster"
@@ -11,11 +11,6 @@ ADDON = "aws:eks/addon:Addon"
 NODE_GROUP = "aws:eks/nodeGroup:NodeGroup"
 SUBNET = "aws:ec2/subnet:Subnet"
 MOUNT_TARGET = "aws:efs/mountTarget:MountTarget"
-
-
-def require(condition: object, refusal: str) -> None:
-    if not condition:
-        raise CloudRefusalError(refusal)
 
 
 def region_of(call: Call) -> str:

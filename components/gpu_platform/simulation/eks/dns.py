@@ -1,7 +1,6 @@
 """Simulated Route 53."""
 
-from gpu_platform.simulation.eks.common import require
-from gpu_platform.simulation.model import Call, Properties, ResourceKind
+from gpu_platform.simulation.model import Call, Properties, ResourceKind, require
 
 
 def _zone(call: Call) -> Properties:

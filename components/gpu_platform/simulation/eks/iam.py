@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from gpu_platform.simulation.eks.common import CLUSTER, NODE_GROUP, arn, generated_name, matching, require
-from gpu_platform.simulation.model import Call, Properties, Record, ResourceKind
+from gpu_platform.simulation.eks.common import CLUSTER, NODE_GROUP, arn, generated_name, matching
+from gpu_platform.simulation.model import Call, Properties, Record, ResourceKind, require
 
 _ROLE = "aws:iam/role:Role"
 _ATTACHMENT = "aws:iam/rolePolicyAttachment:RolePolicyAttachment"

@@ -7,11 +7,10 @@ from gpu_platform.simulation.eks.common import (
     generated_name,
     matching,
     refuse_while_used,
-    require,
     with_id,
 )
 from gpu_platform.simulation.eks.region import ZONES_WITHOUT_EKS, zones
-from gpu_platform.simulation.model import Call, Properties, ResourceKind
+from gpu_platform.simulation.model import Call, Properties, ResourceKind, require
 
 _VPC = "aws:ec2/vpc:Vpc"
 _GATEWAY = "aws:ec2/internetGateway:InternetGateway"

@@ -11,12 +11,11 @@ from gpu_platform.simulation.eks.common import (
     generated_name,
     matching,
     region_of,
-    require,
 )
 from gpu_platform.simulation.eks.iam import require_role
 from gpu_platform.simulation.eks.network import has_egress, zone_of
 from gpu_platform.simulation.eks.region import offering_zones
-from gpu_platform.simulation.model import Call, NodeGroup, Properties, ResourceKind
+from gpu_platform.simulation.model import Call, NodeGroup, Properties, ResourceKind, require
 
 _TEMPLATE = "aws:ec2/launchTemplate:LaunchTemplate"
 _EFFECTS = {"NO_SCHEDULE": "NoSchedule", "PREFER_NO_SCHEDULE": "PreferNoSchedule", "NO_EXECUTE": "NoExecute"}

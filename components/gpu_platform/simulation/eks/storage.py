@@ -1,8 +1,8 @@
 """Simulated EFS."""
 
-from gpu_platform.simulation.eks.common import MOUNT_TARGET, matching, refuse_while_used, require, with_id
+from gpu_platform.simulation.eks.common import MOUNT_TARGET, matching, refuse_while_used, with_id
 from gpu_platform.simulation.eks.network import zone_of
-from gpu_platform.simulation.model import Call, Properties, ResourceKind
+from gpu_platform.simulation.model import Call, Properties, ResourceKind, require
 
 
 def _mount_target(call: Call) -> Properties:

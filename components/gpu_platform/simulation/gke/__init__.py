@@ -17,5 +17,6 @@ CLOUD = SimulatedCloud(
         BuiltInStorageClass("premium-rwo", _DISKS),
     ),
     csi_drivers=lambda records: (_DISKS,),
+    file_system_of=compute.file_system_of,
     critical_pods_need_quota=True,
 )

@@ -9,10 +9,9 @@ from gpu_platform.simulation.gke.common import (
     PROJECT_MEMBER,
     SERVICE,
     project_of,
-    require,
     require_api,
 )
-from gpu_platform.simulation.model import Call, Properties, Record, ResourceKind
+from gpu_platform.simulation.model import Call, Properties, Record, ResourceKind, require
 
 _IMPERSONATE = "--impersonate_service_account="
 _ADC = "--use_application_default_credentials"

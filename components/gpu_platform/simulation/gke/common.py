@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from gpu_platform.simulation.model import Call, CloudRefusalError, Properties, Record
+from gpu_platform.simulation.model import Call, Properties, Record, require
 
 SERVICE = "gcp:projects/service:Service"
 PROJECT_MEMBER = "gcp:projects/iAMMember:IAMMember"
@@ -29,11 +29,6 @@ def zones_of(region: str, thing: str = "") -> list[str]:
     """Those that offer a machine type or an accelerator."""
     limits = (letters for start, letters in _ONLY_IN.get(region, {}).items() if thing.startswith(start))
     return [f"{region}-{letter}" for letter in next(limits, _ZONE_LETTERS.get(region, "abc"))]
-
-
-def require(condition: object, refusal: str) -> None:
-    if not condition:
-        raise CloudRefusalError(refusal)
 
 
 def project_of(call: Call) -> str:

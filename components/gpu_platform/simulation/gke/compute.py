@@ -17,12 +17,11 @@ from gpu_platform.simulation.gke.common import (
     name_of,
     project_of,
     refers_to,
-    require,
     require_api,
     require_labels,
     zones_of,
 )
-from gpu_platform.simulation.model import Call, Properties, Record, ResourceKind
+from gpu_platform.simulation.model import Call, Properties, Record, ResourceKind, require
 
 _FILESTORE_ADDRESS = "127.0.8.2"
 _NETWORK_OF_OTHERS = "existing-network"
@@ -106,6 +105,14 @@ def _get_filestore(call: Call) -> Properties:
         "fileShares": [{"name": "shared", "capacityGb": 1024}],
         "networks": [{"network": _NETWORK_OF_OTHERS, "ipAddresses": [_FILESTORE_ADDRESS]}],
     }
+
+
+def file_system_of(parameters: Properties, records: Sequence[Record]) -> str | None:
+    for instance in (record for record in records if record.type == FILESTORE):
+        share = instance.outputs["networks"][0]["ipAddresses"][0], f"/{instance.inputs['fileShares']['name']}"
+        if share == (parameters.get("server"), parameters.get("share")):
+            return instance.id
+    return None
 
 
 def _get_subnet(call: Call) -> Properties:

@@ -17,12 +17,11 @@ from gpu_platform.simulation.gke.common import (
     has_name,
     name_of,
     project_of,
-    require,
     require_api,
     require_labels,
     zones_of,
 )
-from gpu_platform.simulation.model import Call, NodeGroup, Properties, Record, ResourceKind
+from gpu_platform.simulation.model import Call, NodeGroup, Properties, Record, ResourceKind, require
 
 _EFFECTS = {"NO_SCHEDULE": "NoSchedule", "PREFER_NO_SCHEDULE": "PreferNoSchedule", "NO_EXECUTE": "NoExecute"}
 _GPU_TAINT = {"key": "nvidia.com/gpu", "value": "present", "effect": "NO_SCHEDULE"}

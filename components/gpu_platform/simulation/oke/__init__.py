@@ -14,4 +14,5 @@ CLOUD = SimulatedCloud(
     login_problem=engine.login_problem,
     storage_classes=[BuiltInStorageClass("oci-bv", _BLOCK_DRIVER, default=True)],
     csi_drivers=lambda records: [_BLOCK_DRIVER, "fss.csi.oraclecloud.com"],
+    file_system_of=services.file_system_of,
 )

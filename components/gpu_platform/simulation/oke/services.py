@@ -1,8 +1,9 @@
 """The simulated IAM, File Storage and DNS."""
 
 import re
+from collections.abc import Sequence
 
-from gpu_platform.simulation.model import Call, CloudRefusalError, Properties, ResourceKind
+from gpu_platform.simulation.model import Call, CloudRefusalError, Properties, Record, ResourceKind
 from gpu_platform.simulation.oke.tenancy import (
     HOME_REGION,
     created,
@@ -60,6 +61,15 @@ def _export(call: Call) -> Properties:
     if call.previous is None and (export_set, call.inputs["path"]) in taken:
         raise CloudRefusalError(f"409-Conflict, The path {call.inputs['path']} is already exported")
     return created(call, "export")
+
+
+def file_system_of(parameters: Properties, records: Sequence[Record]) -> str | None:
+    addresses = {r.outputs["exportSetId"]: r.outputs["ipAddress"] for r in records if r.type == _TARGET}
+    for export in (record.inputs for record in records if record.type == _EXPORT):
+        share = addresses.get(export["exportSetId"]), export["path"]
+        if share == (parameters.get("server"), parameters.get("share")):
+            return str(export["fileSystemId"])
+    return None
 
 
 def _record_set(call: Call) -> Properties:

@@ -1,0 +1,40 @@
+"""Refusals that come once a run is under way, since they need an Output's value or the cloud's answer."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import pulumi
+
+from gpu_platform.core.problems import ConfigError, Problem
+
+T = TypeVar("T")
+
+
+class LateConfigError(pulumi.RunError):
+    """Pulumi prints it as its message alone. A ValueError from an Output it buries under stack traces."""
+
+    def __init__(self, subject: str, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(str(ConfigError(subject, self.problems)))
+
+
+def refusal(path: str, cause: str, remedy: str, subject: str = "The cluster") -> LateConfigError:
+    """To raise inside an apply."""
+    return LateConfigError(subject, [Problem(path, cause, remedy)])
+
+
+def checked(function: Callable[..., T], *inputs: Any) -> pulumi.Output[T]:
+    """Applies a function that raises ConfigError, as one does that also serves for plain values."""
+
+    def run(values: list[Any]) -> T:
+        try:
+            return function(*values)
+        except ConfigError as error:
+            raise LateConfigError(error.subject, error.problems) from None
+
+    return pulumi.Output.all(*inputs).apply(run)
+
+
+def once_passed(check: pulumi.Output[Any], value: pulumi.Input[T]) -> pulumi.Output[T]:
+    """Holds back whatever takes the value until the check has passed. A secret in the check stays there."""
+    return pulumi.Output.unsecret(check.apply(lambda _: None)).apply(lambda _: value)
