@@ -24,7 +24,7 @@ class Tenancy:
         self.lookup = pulumi.InvokeOutputOptions(parent=request.parent, provider=self.sign_in.provider)
         compartment = checked_ocid("compartmentId", self.plan.args.compartment_id, *COMPARTMENT_KINDS)
         # Everything takes the compartment, so nothing is created with a sign-in that cannot work.
-        self.compartment_id = once_passed(self.sign_in.checked, compartment)
+        self.compartment_id: pulumi.Output[str] = once_passed(self.sign_in.checked, compartment)
 
     def options(
         self, *after: pulumi.Resource, ignore: Sequence[str] = (), **extra: Any
