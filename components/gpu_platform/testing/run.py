@@ -81,7 +81,7 @@ def _run(
         calls = ThreadPoolExecutor(1, initializer=asyncio.set_event_loop, initargs=(mock_loop,))
         asyncio.get_running_loop().set_default_executor(calls)
         # By default all contexts share these two, and a failed run leaves tasks of its closed loop there.
-        SETTINGS.outputs, SETTINGS.rpc_manager = set(), RPCManager()
+        SETTINGS.outputs, SETTINGS.rpc_manager = set(), RPCManager()  # type: ignore[no-untyped-call]
         pulumi.runtime.set_mocks(monitor.mocks, *project_stack_preview, logger, monitor)
         pulumi.runtime.set_all_config(config, secret_keys)
         await run_pulumi_func(declare)
