@@ -7,9 +7,11 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from gpu_platform.core.naming import digest
+from gpu_platform.ingress.traefik import FORCE_PATCH
 from gpu_platform.kube.namespace import named_after
 from gpu_platform.kube.release import DEFAULT_TIMEOUT_SECONDS
 from gpu_platform.kube.scope import Scope
+from gpu_platform.tao.names import API_SERVICE
 from gpu_platform.tao.nginx_config import HEALTH_PATH, PORT, nginx_config
 from gpu_platform.tao.settings import TaoSettings
 
@@ -64,6 +66,7 @@ def create_front_door(
         opts=scope.options(),
     )
     pod = _pod(settings.front_door_image, named_after(config, config_name))
+    upstream = {"gpu-platform/upstream": _api_address(scope, namespace, release)}
     timeout = {"pulumi.com/timeoutSeconds": str(settings.timeout or DEFAULT_TIMEOUT_SECONDS)}
     deployment = k8s.apps.v1.Deployment(
         scope.child(NAME),
@@ -71,11 +74,26 @@ def create_front_door(
         spec={
             "replicas": 2,
             "selector": {"match_labels": _LABELS},
-            "template": {"metadata": {"labels": _LABELS}, "spec": pod},
+            "template": {"metadata": {"labels": _LABELS, "annotations": upstream}, "spec": pod},
         },
         opts=scope.options(account, release, ignore_changes=["spec.replicas"]),
     )
     return [deployment, _service(scope, namespace, [deployment])]
+
+
+def _api_address(scope: Scope, namespace: pulumi.Input[str], release: pulumi.Resource) -> pulumi.Output[str]:
+    """nginx keeps the address that it found at its start, so a reinstalled API must make its pods roll."""
+    reader = k8s.core.v1.ServicePatch(
+        scope.child("tao-api-address"),
+        metadata={
+            "name": API_SERVICE,
+            "namespace": namespace,
+            "annotations": {"pulumi.com/skipAwait": "true", **FORCE_PATCH},
+        },
+        # There is nothing to undo, and undoing a patch fails once its Service is gone.
+        opts=scope.options(release, retain_on_delete=True),
+    )
+    return reader.spec.apply(lambda spec: (spec and spec.cluster_ip) or "")
 
 
 def _service(scope: Scope, namespace: pulumi.Input[str], after: Sequence[pulumi.Resource]) -> pulumi.Resource:
