@@ -13,7 +13,8 @@ class TestEks(TerraformConformance):
         "missing field": Mistake("Cluster", "roleArn", REMOVED, '"role_arn" is required'),
         "malformed id": Mistake("Cluster", "roleArn", "deployer", "invalid ARN"),
         "malformed policy": Mistake("RolePolicy", "policy", "{", "invalid JSON"),
-        "text is not a template": Mistake("Eip", "domain", TEMPLATE, f"got {TEMPLATE} ["),
+        "deprecated field": Mistake("Role", "managedPolicyArns", [], "deprecated"),
+        "text is not a template": Mistake("Eip", "domain", TEMPLATE, f"got {TEMPLATE}:"),
         "function": Mistake("getInstanceTypeOfferings", "locationType", "street", "street"),
         "provider": Mistake("aws", "assumeRoles", '[{"roleArn": "deployer"}]', "invalid ARN"),
     }
