@@ -1,0 +1,61 @@
+"""What the benchmarks share."""
+
+import contextlib
+import json
+import tempfile
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from gpu_platform.sandbox.api import Sandbox
+
+
+@contextlib.contextmanager
+def sandbox_of(config, charts=None):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "Pulumi.bench.yaml")
+        path.write_text(json.dumps({"config": config}))
+        with Sandbox(path, charts=charts) as sandbox:
+            yield sandbox
+
+
+def succeeded(run):
+    if not run.ok:
+        raise RuntimeError("\n".join([f"{run.operation} failed", *run.errors]))
+    return run
+
+
+def against(figure, limit, unit="x"):
+    return f"{figure:.2f}{unit} (target {limit}{unit}: {'met' if figure <= limit else 'NOT met'})"
+
+
+@dataclass
+class Usage:
+    cpu_seconds: float = 0.0
+    peak_mb: float = 0.0
+
+
+@contextlib.contextmanager
+def library_processes():
+    """Samples the two processes that run this library's code: the program and the dynamic provider."""
+    marks = {"pulumi-language-python-exec": Usage(), "pulumi.dynamic": Usage()}
+    done = threading.Event()
+
+    def sample():
+        while not done.wait(0.02):
+            for process in psutil.Process().children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    command = [Path(word).name for word in process.cmdline()[:4]]
+                    for usage in (usage for mark, usage in marks.items() if mark in command):
+                        usage.cpu_seconds = max(usage.cpu_seconds, sum(process.cpu_times()[:2]))
+                        usage.peak_mb = max(usage.peak_mb, process.memory_info().rss / 1e6)
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        yield tuple(marks.values())
+    finally:
+        done.set()
+        sampler.join()

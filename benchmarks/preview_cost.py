@@ -1,0 +1,52 @@
+"""CPU time and memory of a first preview, beside importing the SDK classes that it uses."""
+
+import resource
+import subprocess
+import sys
+from statistics import median
+
+import pulumi
+
+from benchmarks.measuring import against, library_processes, sandbox_of, succeeded
+from gpu_platform import GpuPlatform
+from gpu_platform.testing import run_program
+from tests.support.clusters import CLOUDS
+from tests.support.stack_files import LEGACY_NGC_KEY, config_of
+
+
+def measure(options):
+    for cloud in CLOUDS:
+        script = _imports_of(config_of(cloud))
+        rounds = []
+        with sandbox_of(config_of(cloud)) as sandbox:
+            succeeded(sandbox.preview())  # writes the bytecode
+            for _ in range(options.rounds):
+                with library_processes() as (program, provider):
+                    succeeded(sandbox.preview())
+                rounds.append(
+                    (_cpu_seconds(script), program.cpu_seconds, provider.cpu_seconds, program.peak_mb)
+                )
+        imports, program, provider, peak = map(median, zip(*rounds, strict=True))
+        yield f"{cloud}: imports alone {imports:.2f} s, the program {program:.2f} s, its provider {provider:.2f} s"
+        yield f"  program {against(program / imports, 1.15)}, with the provider {(program + provider) / imports:.2f}x"
+        yield f"  peak memory {against(peak, 300, ' MB')}"
+
+
+def _imports_of(config):
+    classes = set()
+
+    def program():
+        pulumi.runtime.register_stack_transformation(lambda args: classes.add(type(args.resource)))
+        GpuPlatform.from_config()
+
+    run_program(program, config=config, secrets={"gpu-platform:ngcApiKey": LEGACY_NGC_KEY})
+    of_sdks = (each for each in classes if each.__module__.startswith("pulumi"))
+    return "\n".join(sorted(f"from {each.__module__} import {each.__name__}" for each in of_sdks))
+
+
+def _cpu_seconds(script):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    # Without the interpreter's shutdown, which is no part of importing.
+    subprocess.run([sys.executable, "-W", "ignore", "-c", f"{script}\nimport os; os._exit(0)"], check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
