@@ -122,7 +122,9 @@ def _require_extra(as_json: bool) -> None:
     from importlib.util import find_spec
 
     if not all(map(find_spec, _EXTRA)):
-        _fail("The sandbox is not installed. Run: pip install 'gpu-platform[sandbox]'", as_json)
+        from gpu_platform.core.extras import install_command
+
+        _fail(f"The sandbox is not installed. Run `{install_command('sandbox')}`.", as_json)
 
 
 def _validate(file: Path, as_json: bool) -> None:
