@@ -9,7 +9,7 @@ from tests.support.runbook import AKS_STACK, assert_settled, documented, follow,
 @pytest.fixture
 def sandbox(open_sandbox):
     config = yaml.safe_load(AKS_STACK.read_text())["config"]
-    del config["gpu-platform:tao"], config["gpu-platform:cluster"]["sharedStorage"]
+    del config["gpu-platform:tao"]
     sandbox = open_sandbox(config)
     passed(sandbox.up())
     return sandbox
@@ -20,6 +20,12 @@ def delete_cluster_in_the_console(sandbox):
     sandbox.cluster.load_balancers.alive.clear()  # as the page tells people to
     [cluster] = [record for record in cloud.records if record.type.endswith(":ManagedCluster")]
     cloud.remove(cluster)
+
+
+def assert_only_the_storage_is_left(sandbox):
+    assert sorted(record.name for record in sandbox.records) == ["platform-files", "platform-storage"]
+    assert sandbox.remains().leftovers == []
+    assert not sandbox.export()["deployment"].get("resources")
 
 
 def test_up_after_each_deletion_and_destroy_without_a_cluster(sandbox):
@@ -40,12 +46,11 @@ def test_up_after_each_deletion_and_destroy_without_a_cluster(sandbox):
 
     delete_cluster_in_the_console(sandbox)
     follow(sandbox, remove)
-    assert (sandbox.records, sandbox.remains().leftovers) == ([], [])
-    assert not sandbox.export()["deployment"].get("resources")
+    assert_only_the_storage_is_left(sandbox)
 
 
 @pytest.mark.exhaustive
 def test_destroy_after_a_release_was_deleted(sandbox):
     by_hand, _, remove = documented("A release was deleted by hand")
     follow(sandbox, [*by_hand, *remove])
-    assert (sandbox.records, sandbox.remains().leftovers) == ([], [])
+    assert_only_the_storage_is_left(sandbox)
