@@ -100,8 +100,8 @@ def _story(trial: Trial) -> str:
     fault = trial.fault
     if trial.visible_at is None:
         return f"{fault.step} failed before it met the fault {fault.name}."
-    effect = "held up" if trial.lifted_early else "stopped" if trial.blocked else "did not block"
-    story = f"The fault {fault.name} {effect} {fault.step}."
+    effect = "delayed" if trial.lifted_early else "stopped" if trial.blocked else "did not block"
+    story = f"The fault {fault.name} {effect} pulumi {fault.step}."
     delays = [
         trial.seconds_until(finding) for finding in trial.runs[0].findings if finding.code == fault.code
     ]
