@@ -71,12 +71,13 @@ def test_a_skipped_proof_says_why(install, args, reason):
     assert reason in deployment.outputs["proof"]
 
 
-def test_the_proof_changes_with_chart_and_driver_but_not_with_other_pools(install):
+def test_the_proof_changes_with_machine_chart_and_driver_but_not_with_other_pools(install):
     def proof(**args):
         return install(**args).one("Job", "ml-proof-train").inputs["spec"]
 
     more_pools = cluster_args("aks")["gpuPools"] | {"dev": {"gpu": "T4", "taints": ["dev"]}}
     assert proof() == proof(cluster={"gpuPools": more_pools})
+    assert proof() != proof(cluster={"gpuPools": {"train": {"gpu": "H100"}}})
     assert proof() != proof(version="v26.7.1")
     assert proof() != proof(values={"toolkit": {"version": "v1.20.1"}})
 

@@ -1,13 +1,14 @@
 """Jobs that ask for a GPU. ClusterPolicy is no proof: it says "ready" with no GPU at all."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import pulumi
 import pulumi_kubernetes as k8s
 
 from gpu_platform.cluster.plan import ClusterPlan
-from gpu_platform.cluster.pools import POOL_LABEL
+from gpu_platform.cluster.pools import POOL_LABEL, Pool
 from gpu_platform.core.naming import digest
 from gpu_platform.core.taints import GPU_RESOURCE, tolerations
 from gpu_platform.gpu_operator.settings import GpuOperatorSettings
@@ -16,6 +17,13 @@ from gpu_platform.kube.scope import Scope
 
 # Building the driver alone may take 21 minutes.
 PROOF_TIMEOUT_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class _Placement:
+    pod: Mapping[str, Any]
+    hardware: str = ""
+    """When it changes, the earlier proof says nothing of the new nodes."""
 
 
 def prove_gpus(
@@ -43,9 +51,9 @@ def prove_gpus(
             scope,
             role,
             namespace=namespace,
-            pod={"containers": [container], **placement},
+            pod={"containers": [container], **placement.pod},
             timeout=settings.timeout or PROOF_TIMEOUT_SECONDS,
-            subject=subject,
+            subject=pulumi.Output.concat(subject, placement.hardware),
             after=[release],
         )
         for role, placement in placements.items()
@@ -53,20 +61,19 @@ def prove_gpus(
     return jobs, outcome
 
 
-def _placements(cluster: ClusterPlan) -> tuple[Mapping[str, Mapping[str, Any]], str]:
+def _placements(cluster: ClusterPlan) -> tuple[Mapping[str, _Placement], str]:
     if not cluster.owned:
-        return {"proof": {"tolerations": cluster.gpu_tolerations}}, "passed: a Job ran on a GPU"
-    # Each Job is held to its pool, so that waiting for a driver never starts a node of another.
+        return {"proof": _Placement({"tolerations": cluster.gpu_tolerations})}, "passed: a Job ran on a GPU"
     awake = [pool for pool in cluster.pools.values() if pool.min > 0]
-    placements = {
-        f"proof-{pool.name}": {
-            "nodeSelector": {POOL_LABEL: pool.name},
-            "tolerations": tolerations(pool.taints),
-        }
-        for pool in awake
-    }
     if not awake:
         return {}, "skipped: every GPU pool is at zero nodes, and the proof would start a paid one"
     outcome = f"passed: a Job ran on a GPU of {', '.join(pool.name for pool in awake)}"
-    asleep = ", ".join(pool.name for pool in cluster.pools.values() if pool.min == 0)
-    return placements, outcome + (f"; skipped at zero nodes: {asleep}" if asleep else "")
+    if asleep := ", ".join(pool.name for pool in cluster.pools.values() if pool.min == 0):
+        outcome += f"; skipped at zero nodes: {asleep}"
+    return {f"proof-{pool.name}": _on_pool(pool) for pool in awake}, outcome
+
+
+def _on_pool(pool: Pool) -> _Placement:
+    """Held to its pool, so that waiting for a driver never starts a node of another."""
+    pod = {"nodeSelector": {POOL_LABEL: pool.name}, "tolerations": tolerations(pool.taints)}
+    return _Placement(pod, f" on {pool.machine.name} {pool.settings.mig or 'whole'}")
