@@ -120,6 +120,19 @@ class OtherStacks:
         assert "Traceback" not in refused.log
 
     @pytest.mark.exhaustive
+    def test_naming_the_stacks_own_file_system_loses_nothing(self, open_sandbox):
+        cluster = cluster_args(self.cloud, gpuPools={}, sharedStorage={"keepOnDestroy": False})
+        sandbox = open_sandbox({"gpu-platform:cluster": cluster})
+        succeeded(sandbox.up())
+        own = sandbox.outputs()["sharedStorageId"]
+        sandbox.set_config("gpu-platform:cluster.sharedStorage", {"existingId": own})
+        sandbox.remove_config("gpu-platform:cluster.sharedStorage.keepOnDestroy")
+        assert changes(succeeded(sandbox.up()), lambda step: step.op == "replace") == []
+        succeeded(sandbox.destroy())
+        assert own in [record.id for record in sandbox.records]
+        assert sandbox.remains().leftovers == []
+
+    @pytest.mark.exhaustive
     def test_the_private_stack_rehearses(self, open_sandbox):
         result = rehearse(open_sandbox(ROOT / "tests" / "stacks" / f"Pulumi.{self.cloud}-private.yaml"))
         assert result.ok, result.as_json()
