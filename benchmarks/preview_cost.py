@@ -27,8 +27,9 @@ def measure(options):
                     (_cpu_seconds(script), program.cpu_seconds, provider.cpu_seconds, program.peak_mb)
                 )
         imports, program, provider, peak = map(median, zip(*rounds, strict=True))
-        yield f"{cloud}: imports alone {imports:.2f} s, the program {program:.2f} s, its provider {provider:.2f} s"
-        yield f"  program {against(program / imports, 1.15)}, with the provider {(program + provider) / imports:.2f}x"
+        yield f"{cloud}: imports {imports:.2f} s, program {program:.2f} s, provider {provider:.2f} s"
+        yield f"  program {against(program / imports, 1.15)}"
+        yield f"  program and provider {against((program + provider) / imports, 1.15)}"
         yield f"  peak memory {against(peak, 300, ' MB')}"
 
 

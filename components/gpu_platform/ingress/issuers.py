@@ -161,5 +161,5 @@ class CertManagerObjects:
         )
         return Issuer({"name": name, "kind": kind, "group": "cert-manager.io"}, [issuer])
 
-    def _until_ready(self) -> dict[str, str]:
+    def _until_ready(self) -> dict[str, pulumi.Input[str]]:
         return waiting_for("condition=Ready", self.settings.cert_manager.timeout or self.settings.timeout)

@@ -49,7 +49,7 @@ def bind_certificate(
     class_name: str,
     host: pulumi.Input[str],
     secret: pulumi.Input[str],
-    annotations: Mapping[str, str],
+    annotations: Mapping[str, pulumi.Input[str]],
 ) -> k8s.networking.v1.Ingress:
     """An Ingress with no route. It makes the controller serve this secret to every route of the host.
 

@@ -19,6 +19,7 @@ HAS_ADDRESS = "jsonpath={.status.loadBalancer.ingress[0]}"
 FORCE_PATCH = {"pulumi.com/patchForce": "true"}
 # Traefik's limit covers a whole request, body included, and is 60 s by default.
 _LONGEST_UPLOAD = "21600s"
+_REVISION = "gpu-platform/revision"
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,19 @@ def install_traefik(scope: Scope, cluster: GpuCluster, settings: IngressSettings
         values=_values(settings, sources, balancer),
         after=balancer.after,
     )
+    # Unknown while the release changes, so the address is read again, and never too early.
+    revision = release.status.apply(lambda status: str(status and status.revision))
+    # Waiting for the address alone can end on a copy from before the patch, which would then be saved.
+    patched = pulumi.Output.concat(f"jsonpath={{.metadata.annotations['{_REVISION}']}}=", revision)
     gate = k8s.core.v1.ServicePatch(
         scope.child("address"),
         metadata={
             "name": _service_name(settings),
             "namespace": namespace,
             "annotations": {
-                **waiting_for(HAS_ADDRESS, settings.timeout),
+                **waiting_for(pulumi.Output.json_dumps([patched, HAS_ADDRESS]), settings.timeout),
                 **FORCE_PATCH,
-                # Unknown while the release changes, so the address is read again, and never too early.
-                "gpu-platform/revision": release.status.apply(lambda status: str(status and status.revision)),
+                _REVISION: revision,
             },
         },
         # There is nothing to undo, and undoing a patch fails once its Service is gone.
@@ -61,7 +65,7 @@ def install_traefik(scope: Scope, cluster: GpuCluster, settings: IngressSettings
     return Controller(gate.status.apply(first_address), gate)
 
 
-def waiting_for(condition: str, timeout: int | None) -> dict[str, str]:
+def waiting_for(condition: pulumi.Input[str], timeout: int | None) -> dict[str, pulumi.Input[str]]:
     seconds = timeout or DEFAULT_TIMEOUT_SECONDS
     return {"pulumi.com/waitFor": condition, "pulumi.com/timeoutSeconds": str(seconds)}
 

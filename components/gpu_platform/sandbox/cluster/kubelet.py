@@ -59,7 +59,10 @@ class Kubelet:
         runs = "running" in state
 
         def statuses(key: str, state: Object, history: Object | None = None) -> list[Object]:
-            flags = {"ready": phase == "Running" and "waiting" not in state, "started": "running" in state}
+            flags: Object = {
+                "ready": phase == "Running" and "waiting" not in state,
+                "started": "running" in state,
+            }
             flags |= history or {"restartCount": 0}
             return [
                 {"name": c["name"], "image": c["image"], "imageID": "", "state": state, **flags}
