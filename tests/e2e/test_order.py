@@ -22,7 +22,9 @@ def test_the_state_holds_the_designed_graph_and_no_more(deployment):
 def test_taking_out_an_edge_is_noticed(deployment, first, then):
     steps = steps_of(deployment, "aks")
     earlier, later = steps[first], steps[then]
-    behind = {r.urn for r in deployment.resources if r is earlier or deployment.waits_for(r, earlier)}
+    behind = {earlier.urn} | {
+        r.urn for r in deployment.resources if r.custom and deployment.waits_for(r, earlier)
+    }
     cut = replace(
         later,
         dependencies=later.dependencies - behind,
