@@ -48,7 +48,7 @@ class GpuPlatformArgs(Model):
             yield from under("tao", self.tao.problems_on(plan, self.ingress))
             yield from self.tao.key_problems(self.ngc_api_key, self.ngc_legacy_api_key)
         for name, workspace in self.workspaces.items():
-            yield from under(f"workspaces.{name}", workspace.problems_on(plan))
+            yield from under(f"workspaces.{name}", workspace.problems_on(plan, name))
         yield from self._namespace_clashes()
 
     def _namespace_clashes(self) -> Iterable[Problem]:

@@ -71,3 +71,10 @@ def test_refusals(workspace):
         "groups[0]",
         "namespace",
     }
+
+
+@pytest.mark.parametrize("namespace", ["a--b", "a" * 53])
+def test_a_namespace_that_azure_could_not_name_a_share_after_is_refused(workspace, namespace):
+    with pytest.raises(ConfigError, match="at most 52 characters and no double hyphen"):
+        workspace(namespace=namespace)
+    assert workspace(namespace=namespace, storage_gib=0).outputs["workspace"]["namespace"] == namespace

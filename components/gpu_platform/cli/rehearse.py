@@ -12,7 +12,7 @@ import typer
 
 from gpu_platform.core.problems import ConfigError
 
-_EXTRA = ("cryptography", "filelock", "httpx", "rattler")
+_EXTRA = ("cryptography", "filelock", "httpx", "rattler", "ruamel")
 
 
 def rehearse(

@@ -71,6 +71,10 @@ class CloudProfile:
         """What is missing on the computer that deploys. `check` does not ask."""
         return ()
 
+    def shared_claim_problem(self, namespace: str, claim: str) -> Problem | None:
+        """With the path `namespace`, if the shared storage could never serve a claim of these names."""
+        return None
+
     def dns_zone_problem(self, zone: str) -> Problem | None:
         """With an empty path, if this is not how the cloud names a DNS zone."""
         return None

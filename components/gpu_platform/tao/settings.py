@@ -18,6 +18,7 @@ from gpu_platform.ingress.settings import IngressSettings
 from gpu_platform.tao.capacity import database_problems, job_problems
 from gpu_platform.tao.chart_contents import ChartContents, UnreadableChartError
 from gpu_platform.tao.keys import key_problem
+from gpu_platform.tao.names import RELEASE
 
 CONFIRMED_KEYS_OF_6 = ("ngc_api_key", "ptmApiKey", "ptmPull")
 
@@ -159,6 +160,8 @@ class TaoSettings(ChartSettings):
         if not cluster.has_shared_storage:
             key = "sharedStorage" if cluster.owned else "sharedStorageClass"
             yield Problem("", "TAO 5.5 needs ReadWriteMany storage", f"Set cluster.{key}")
+        if problem := cluster.profile.shared_claim_problem(self.namespace, f"{RELEASE}-pvc"):
+            yield problem
         if self.admin_secret is not None:
             yield Problem(
                 "adminSecret", "TAO 5.5 finds its key without touching another's secret", "Remove it"

@@ -20,9 +20,8 @@ from gpu_platform.kube.namespace import create_namespace, named_after
 from gpu_platform.kube.pull_secret import ngc_pull_secret
 from gpu_platform.kube.scope import Scope
 from gpu_platform.workspace.access import SERVICE_ACCOUNT, admit_groups, job_service_account
-from gpu_platform.workspace.settings import WorkspaceSettings
+from gpu_platform.workspace.settings import CLAIM, WorkspaceSettings
 
-CLAIM = "shared"
 PULL_SECRET = "ngc"
 
 

@@ -10,6 +10,8 @@ from gpu_platform.core.fields import Count, DnsLabel, Line, Many, NewNamespace, 
 from gpu_platform.core.model import Model
 from gpu_platform.core.problems import Problem, suggest
 
+CLAIM = "shared"
+
 Group = Annotated[
     Line, matching(r"(?!system:).*", "a team's group: every user or pod may be in it", "Name the team's own")
 ]
@@ -30,7 +32,11 @@ class WorkspaceSettings(Model):
         default="baseline", description="The Pod Security level that it enforces."
     )
 
-    def problems_on(self, cluster: ClusterPlan) -> Iterable[Problem]:
+    def problems_on(self, cluster: ClusterPlan, name: str = "") -> Iterable[Problem]:
+        if self.storage_gib and (
+            problem := cluster.profile.shared_claim_problem(self.namespace or name, CLAIM)
+        ):
+            yield problem
         if self.storage_gib and not cluster.has_shared_storage:
             key = "sharedStorage" if cluster.owned else "sharedStorageClass"
             remedy = f"Give the cluster {key}, or set storageGib: 0"

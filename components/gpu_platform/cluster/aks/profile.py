@@ -15,6 +15,7 @@ KUBELOGIN_HINT = "Install Azure's kubelogin with: az aks install-cli"
 SPOT_TAINT = Taint(key="kubernetes.azure.com/scalesetpriority", value="spot")
 _REGIONAL_QUOTA = "Total Regional vCPUs"
 _SPOT_QUOTA = "Total Regional Spot vCPUs"
+_SHARE_NAME_LIMIT = 63
 
 
 class AksProfile(CloudProfile):
@@ -48,6 +49,13 @@ class AksProfile(CloudProfile):
 
     def problems(self, plan: ClusterPlan) -> Iterable[Problem]:
         return aks_problems(plan)
+
+    def shared_claim_problem(self, namespace: str, claim: str) -> Problem | None:
+        room = _SHARE_NAME_LIMIT - len(f"-pvc-{claim}")
+        if len(namespace) <= room and "--" not in namespace:
+            return None
+        cause = "Azure names a file share after the namespace, and would refuse this one"
+        return Problem("namespace", cause, f"Use at most {room} characters and no double hyphen")
 
     def dns_zone_problem(self, zone: str) -> Problem | None:
         return ids.DNS_ZONE.problem("", zone)
