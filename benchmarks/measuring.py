@@ -13,11 +13,11 @@ from gpu_platform.sandbox.api import Sandbox
 
 
 @contextlib.contextmanager
-def sandbox_of(config, charts=None):
+def sandbox_of(config, charts=None, env=None):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "Pulumi.bench.yaml")
         path.write_text(json.dumps({"config": config}))
-        with Sandbox(path, charts=charts) as sandbox:
+        with Sandbox(path, charts=charts, env=env) as sandbox:
             yield sandbox
 
 
@@ -44,7 +44,7 @@ def library_processes():
     done = threading.Event()
 
     def sample():
-        while not done.wait(0.02):
+        while not done.wait(0.05):
             for process in psutil.Process().children(recursive=True):
                 with contextlib.suppress(psutil.Error):
                     command = [Path(word).name for word in process.cmdline()[:4]]

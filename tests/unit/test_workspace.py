@@ -58,6 +58,7 @@ def test_jobs_end_before_the_operator_and_the_storage_go(workspace):
     namespace = deployment.one("Namespace", "vision-namespace")
     assert deployment.waits_for(namespace, deployment.one("Release", "ml-gpu-operator"))
     assert deployment.waits_for(namespace, deployment.one("StorageClass", "ml-shared"))
+    assert all(deployment.waits_for(namespace, pool) for pool in deployment.all("AgentPool"))
 
 
 def test_refusals(workspace):

@@ -61,7 +61,10 @@ class GpuWorkspace(Component):
         cluster, scope = args.cluster, Scope(self, args.cluster)
         namespace = args.namespace or fit_name(name, 63)
         # Deleting the namespace ends the team's jobs, which must happen while GPUs and storage still work.
-        needs = [*cluster.workload_needs, *([args.gpu_operator.release] if args.gpu_operator else [])]
+        needs = cluster.workload_needs
+        if args.gpu_operator:
+            # The release comes after every pool. Naming each again would bloat the state of a large stack.
+            needs = [*(each for each in needs if each not in cluster.gpu_pools), args.gpu_operator.release]
         self.namespace = create_namespace(
             scope, "namespace", namespace, pod_security=args.pod_security, after=needs
         )
