@@ -36,7 +36,16 @@ class GpuPlatform(Component):
             child,
         )
         self.workspaces = {
-            key: GpuWorkspace(f"{name}-{key}", _given(each, **needs, namespace=each.namespace or key), child)
+            key: GpuWorkspace(
+                f"{name}-{key}",
+                _given(
+                    each,
+                    **needs,
+                    namespace=each.namespace_of(key),
+                    renamed_from=each.renamed_from and f"{name}-{each.renamed_from}",
+                ),
+                child,
+            )
             for key, each in args.workspaces.items()
         }
         self.register_outputs(self.outputs)

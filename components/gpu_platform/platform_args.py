@@ -49,13 +49,24 @@ class GpuPlatformArgs(Model):
             yield from self.tao.key_problems(self.ngc_api_key, self.ngc_legacy_api_key)
         for name, workspace in self.workspaces.items():
             yield from under(f"workspaces.{name}", workspace.problems_on(plan, name))
-        yield from self._namespace_clashes()
+        yield from list(self._rename_clashes()) or self._namespace_clashes()
+
+    def _rename_clashes(self) -> Iterable[Problem]:
+        successors: dict[str, str] = {}
+        for name, each in self.workspaces.items():
+            path, earlier = f"workspaces.{name}.renamedFrom", each.renamed_from
+            if earlier in self.workspaces:
+                cause = f"The stack still has a workspace named {earlier}"
+                yield Problem(path, cause, "Give the name that this workspace had before, or remove the key")
+            elif earlier and successors.setdefault(earlier, name) != name:
+                cause = f"workspaces.{successors[earlier]} is renamed from {earlier} too"
+                yield Problem(path, cause, "Keep the key on the one that takes over its namespace")
 
     def _namespace_clashes(self) -> Iterable[Problem]:
         claims = [("gpuOperator", self.gpu_operator.namespace)]
         claims += [("ingress", name) for name in self.ingress.namespaces] if self.ingress else []
         claims += [("tao", self.tao.namespace)] if self.tao else []
-        claims += [(f"workspaces.{name}", each.namespace or name) for name, each in self.workspaces.items()]
+        claims += [(f"workspaces.{name}", each.namespace_of(name)) for name, each in self.workspaces.items()]
         owners: dict[str, str] = {}
         for path, namespace in claims:
             if owners.setdefault(namespace, path) != path:

@@ -9,12 +9,14 @@ import pulumi
 
 from gpu_platform.cluster.args import GpuClusterArgs
 from gpu_platform.cluster.contract import BuildRequest, BuiltCluster, SharedFileSystem
+from gpu_platform.cluster.edit_check import RECORD, EditCheck
+from gpu_platform.cluster.pools import POOL_LABEL
 from gpu_platform.cluster.storage import block_class, shared_class
 from gpu_platform.core.extras import install_command
 from gpu_platform.core.problems import ConfigError, Problem, under
 from gpu_platform.core.sdk_import import importing_sdks
 from gpu_platform.kube.handle import ClusterHandle
-from gpu_platform.kube.lifecycle import LoginCheck
+from gpu_platform.kube.lifecycle import LoginCheck, PoolGuard
 from gpu_platform.kube.release import install_chart
 from gpu_platform.kube.scope import Scope
 
@@ -36,12 +38,15 @@ class GpuCluster(ClusterHandle):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         self.plan = self._start("GpuCluster", name, GpuClusterArgs, args, opts).plan
-        built = self._build_in_cloud(name)
-        self._connect(built.kubeconfig, built.cluster_id, built.system, owned=self.plan.owned)
+        edits = EditCheck(self, self.plan)
+        built = self._build_in_cloud(name, edits)
+        self._connect(
+            built.kubeconfig, built.cluster_id, built.system, owned=self.plan.owned, after=edits.passed
+        )
         self.login_command = pulumi.Output.from_input(built.login_command)
         self.gpu_tolerations = self.plan.gpu_tolerations
         self.gpu_node_selector = self.plan.gpu_node_selector
-        self.gpu_pools = list(built.gpu_pools)
+        self.gpu_pools = [*built.gpu_pools.values(), *built.pool_add_ons]
         self.load_balancer = built.load_balancer
         self.dns = built.dns
 
@@ -59,6 +64,7 @@ class GpuCluster(ClusterHandle):
             scope.explain("kube-system", after=chart.after, until=[release])
             self.workload_needs.append(release)
         self.workload_needs += self.gpu_pools
+        self.delete_after_destroy_guard(*self._guard_pools(built), *self.gpu_pools, *self._storage_classes)
         self.register_outputs(
             {
                 "kubeconfig": self.kubeconfig,
@@ -66,15 +72,16 @@ class GpuCluster(ClusterHandle):
                 "sharedStorageClass": self.shared_storage_class,
                 "sharedStorageId": self.shared_storage_id,
                 "blockStorageClass": self.block_storage_class,
+                RECORD: edits.record(built.kubernetes_version),
             }
         )
 
     def _check_environment(self, args: GpuClusterArgs) -> None:
         require_environment(args)
 
-    def _build_in_cloud(self, name: str) -> BuiltCluster:
+    def _build_in_cloud(self, name: str, edits: EditCheck) -> BuiltCluster:
         commands = self.plan.profile.login_commands(self.plan)
-        options = pulumi.ResourceOptions(parent=self)
+        options = pulumi.ResourceOptions(parent=self, depends_on=edits.passed)
         preflight = [LoginCheck(f"{name}-login", commands, options)] if commands else []
         with importing_sdks():  # an SDK loads each service on first use, so in `build` too
             cloud = import_module(f"gpu_platform.cluster.{self.plan.args.cloud}.build")
@@ -91,7 +98,21 @@ class GpuCluster(ClusterHandle):
         self.shared_storage_id = (
             pulumi.Output.from_input(file_system.id) if isinstance(file_system, SharedFileSystem) else None
         )
-        self.workload_needs += [each.resource for each in (block, shared) if each and each.resource]
+        self._storage_classes = [each.resource for each in (block, shared) if each and each.resource]
+        self.workload_needs += self._storage_classes
+
+    def _guard_pools(self, built: BuiltCluster) -> list[pulumi.Resource]:
+        if not self.owned:
+            return []
+        guard = PoolGuard(
+            f"{self.component_name}-pools",
+            kubeconfig=self.kubeconfig,
+            cluster_id=self.identifier,
+            label=POOL_LABEL,
+            pools=built.gpu_pools,
+            opts=pulumi.ResourceOptions(parent=self),
+        )
+        return [guard]
 
 
 def require_environment(args: GpuClusterArgs, prefix: str = "") -> None:

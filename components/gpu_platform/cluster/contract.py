@@ -28,7 +28,7 @@ class BuildRequest:
     plan: ClusterPlan
     parent: pulumi.ComponentResource
     preflight: Sequence[pulumi.Resource]
-    """What must pass before anything is paid for."""
+    """What must pass before anything is paid for, or a provider is replaced."""
 
     def callers_provider(self, package: str) -> pulumi.ProviderResource | None:
         """The provider of that package in the component's options, or inherited from its parent."""
@@ -137,9 +137,14 @@ class BuiltCluster:
     login_command: pulumi.Input[str]
     """The cloud CLI's own command that adds the cluster to a kubeconfig, quoted for a shell."""
     cluster_id: pulumi.Input[str] | None = None
+    kubernetes_version: pulumi.Input[str | None] = None
+    """As the cloud's resource reports it."""
     system: Sequence[pulumi.Resource] = ()
     """What an ordinary pod needs: the system pool, egress, DNS, the drivers of block volumes."""
-    gpu_pools: Sequence[pulumi.Resource] = ()
+    gpu_pools: Mapping[str, pulumi.CustomResource] = field(default_factory=dict)
+    """By the pool's name."""
+    pool_add_ons: Sequence[pulumi.Resource] = ()
+    """What the GPU pools need to work, such as an autoscaler that the cloud installs."""
     block_storage: StorageClassSpec | str | None = None
     """A class to create as the default, or the name of one that is there."""
     shared_storage: SharedFileSystem | str | None = None

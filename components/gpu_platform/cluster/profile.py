@@ -58,6 +58,18 @@ class CloudProfile:
     has_dns: bool = True
     solves_dns01: bool = True
     """Whether cert-manager has a built-in solver for this cloud's DNS."""
+    replacing_keys: tuple[str, ...] = ()
+    """The keys whose change replaces the cluster, which one `up` can do."""
+    fixed_keys: tuple[str, ...] = ()
+    """The keys whose change the cloud refuses, or that one `up` could not carry through."""
+    has_sized_file_system: bool = False
+    """Whether the shared file system is created with `sizeGib`, which can then only grow."""
+    follows_release_channel: bool = False
+    """Whether the cloud chooses the Kubernetes version where the stack names none."""
+
+    def canonical_setting(self, value: str) -> str:
+        """The same for all spellings of one id or name."""
+        return value.lower()
 
     def login_commands(self, plan: "ClusterPlan") -> Mapping[str, str]:
         """The programs that the kubeconfig runs, each with how to install it."""

@@ -11,6 +11,9 @@ ArgsT = TypeVar("ArgsT", bound=Model)
 
 
 class Component(pulumi.ComponentResource):
+    is_protected: bool
+    """Whether `protect` is set on it, or on the GpuPlatform that it is part of."""
+
     def _start(
         self,
         kind: str,
@@ -22,7 +25,13 @@ class Component(pulumi.ComponentResource):
         """Validates the arguments, and only then registers the component."""
         parsed, warnings = model.parse(args, f"{kind} {name!r}")
         self._check_environment(parsed)
-        super().__init__(f"gpu-platform:index:{kind}", name, None, opts)
+        opts = pulumi.ResourceOptions.merge(opts, self._options_from(parsed))
+        if opts.retain_on_delete:
+            opts = opts.merge(pulumi.ResourceOptions(transformations=[_retain]))
+        inherited = isinstance(opts.parent, Component) and opts.parent.is_protected
+        self.is_protected = inherited if opts.protect is None else opts.protect
+        self.component_type = f"gpu-platform:index:{kind}"
+        super().__init__(self.component_type, name, None, opts)
         self.component_name = name
         for warning in warnings:
             pulumi.log.warn(str(warning), resource=self)
@@ -30,3 +39,13 @@ class Component(pulumi.ComponentResource):
 
     def _check_environment(self, args: Any) -> None:
         """Raises ConfigError where valid arguments cannot work on this machine."""
+
+    def _options_from(self, args: Any) -> pulumi.ResourceOptions | None:
+        """The resource options that follow from the arguments."""
+        return None
+
+
+def _retain(args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult:
+    """Older Pulumi CLIs do not hand `retain_on_delete` down from a component to its children."""
+    retained = pulumi.ResourceOptions(retain_on_delete=True) if args.opts.retain_on_delete is None else None
+    return pulumi.ResourceTransformationResult(args.props, pulumi.ResourceOptions.merge(args.opts, retained))

@@ -70,6 +70,12 @@ class KubeObject:
         return self.holds("Ready")
 
     @property
+    def is_written_by_pulumi(self) -> bool:
+        """Also true of a chart's objects: the provider's built-in Helm writes under the same name."""
+        managers = (entry.get("manager", "") for entry in self.get("metadata.managedFields", []))
+        return any(manager.startswith("pulumi-kubernetes") for manager in managers)
+
+    @property
     def workload(self) -> "KubeObject":
         """What a person would edit: replicas share one finding under their Deployment."""
         owners = [owner for owner in self.get("metadata.ownerReferences", []) if owner.get("controller")]

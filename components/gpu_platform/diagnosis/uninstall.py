@@ -45,8 +45,7 @@ def _made_by_pulumi(snapshot: Snapshot, namespace: str) -> Iterator[KubeObject]:
     for resource, kind in _DECLARED.items():
         for raw in snapshot.source.remaining(namespace, resource):
             subject = KubeObject(kind, raw)
-            managers = (entry.get("manager", "") for entry in subject.get("metadata.managedFields", []))
-            if any(manager.startswith("pulumi-kubernetes") for manager in managers):
+            if subject.is_written_by_pulumi:
                 yield subject
 
 

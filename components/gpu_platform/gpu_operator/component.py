@@ -44,7 +44,12 @@ class GpuOperator(Component):
         scope = Scope(self, cluster)
         # The namespace waits for the pools too, so that its pods end while their nodes still run.
         self.namespace = create_namespace(
-            scope, "namespace", args.namespace, pod_security="privileged", after=cluster.gpu_pools
+            scope,
+            "namespace",
+            args.namespace,
+            key="gpuOperator",
+            pod_security="privileged",
+            after=cluster.gpu_pools,
         )
         quota = [self._allow_critical_pods(scope)] if cluster.plan.profile.critical_pods_need_quota else []
         self.release = install_chart(
@@ -52,6 +57,7 @@ class GpuOperator(Component):
             "gpu-operator",
             pin=versions.GPU_OPERATOR,
             settings=args,
+            key="gpuOperator",
             namespace=self.namespace,
             values=operator_values(cluster.plan, args),
             after=quota,

@@ -112,6 +112,7 @@ class IngressWithCerts(Component):
             else (),
             opts=self._scope.options(*site.ready).merge(opts or pulumi.ResourceOptions()),
         )
+        self.cluster.delete_after_destroy_guard(ingress)
         return pulumi.Output.concat(named_after(ingress, "https://"), site.host, route.path.rstrip("/"))
 
     def _route_problems(self, route: Route, host: pulumi.Input[str]) -> Iterable[Problem]:
@@ -138,7 +139,7 @@ class IngressWithCerts(Component):
         controller = [self.cert_manager] if self.cert_manager else []
         # The namespace goes before cert-manager does: only that can release a pending challenge in it.
         self.certificates_namespace = (
-            create_namespace(scope, "certificates", tls.namespace_name, after=controller)
+            create_namespace(scope, "certificates", tls.namespace_name, key="ingress.tls", after=controller)
             if tls.creates_namespace
             else pulumi.Output.from_input(tls.namespace_name)
         )
@@ -190,6 +191,7 @@ class IngressWithCerts(Component):
             after=self._objects.controller,
             until=[site.binding, *certificate],
         )
+        self.cluster.delete_after_destroy_guard(*self._controller, site.binding, *record, *certificate)
         return replace(site, ready=[*self._controller, site.binding, *certificate])
 
     def _add_record(self, suffix: str, host: pulumi.Input[str]) -> list[pulumi.Resource]:

@@ -42,7 +42,8 @@ def install_cert_manager(
         "cert-manager",
         pin=versions.CERT_MANAGER,
         settings=settings,
-        namespace=create_namespace(scope, "cert-manager", settings.namespace),
+        key="ingress.certManager",
+        namespace=create_namespace(scope, "cert-manager", settings.namespace, key="ingress.certManager"),
         values=values,
         after=identity,
     )

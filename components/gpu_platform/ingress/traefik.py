@@ -33,12 +33,13 @@ def install_traefik(scope: Scope, cluster: GpuCluster, settings: IngressSettings
     balancer = cluster.load_balancer(
         LoadBalancerRequest(scope.child("load-balancer"), scope.component, settings.internal, sources)
     )
-    namespace = create_namespace(scope, "traefik", settings.namespace)
+    namespace = create_namespace(scope, "traefik", settings.namespace, key="ingress")
     release = install_chart(
         scope,
         "traefik",
         pin=versions.TRAEFIK,
         settings=settings,
+        key="ingress",
         namespace=namespace,
         values=_values(settings, sources, balancer),
         after=balancer.after,

@@ -6,7 +6,7 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from gpu_platform.core.component import Component
-from gpu_platform.kube.lifecycle import ClusterGate
+from gpu_platform.kube.lifecycle import ClusterGate, DestroyGuard
 
 
 class ClusterHandle(Component):
@@ -28,6 +28,10 @@ class ClusterHandle(Component):
         )
         return pulumi.ResourceOptions.merge(ours, opts)
 
+    def delete_after_destroy_guard(self, *resources: pulumi.Resource) -> None:
+        """A component names its last resources here, so that a destroy that has to stop deletes nothing."""
+        self._guarded += resources
+
     def _connect(
         self,
         kubeconfig: pulumi.Output[str],
@@ -35,6 +39,7 @@ class ClusterHandle(Component):
         system: Sequence[pulumi.Resource],
         *,
         owned: bool,
+        after: pulumi.Output[list[pulumi.Resource]],
     ) -> None:
         self.owned = owned
         self.kubeconfig = pulumi.Output.secret(kubeconfig)
@@ -43,7 +48,7 @@ class ClusterHandle(Component):
             kubeconfig=self.kubeconfig,
             cloud_cluster_id=cloud_cluster_id,
             owned=owned,
-            opts=pulumi.ResourceOptions(parent=self, depends_on=list(system)),
+            opts=pulumi.ResourceOptions(parent=self, depends_on=after.apply(lambda first: [*first, *system])),
         )
         self.identifier = gate.id
         self.system_needs = [*system, gate]
@@ -55,4 +60,22 @@ class ClusterHandle(Component):
             # Otherwise a rotated key would delete its secret before creating the new one.
             enable_secret_mutable=True,
             opts=pulumi.ResourceOptions(parent=self),
+        )
+        self._guarded: list[pulumi.Resource] = [self.provider]
+        DestroyGuard(
+            f"{self.component_name}-destroy",
+            kubeconfig=self.kubeconfig,
+            cluster_id=self.identifier,
+            owned=owned,
+            # `destroy --exclude-protected` keeps all that a protected resource depends on.
+            after=gate.urn.apply(lambda _: "" if self.is_protected else self._once_all_guarded_exist()),
+            # Under the gate, because an add-on that depends on this component must not wait for the guard.
+            opts=pulumi.ResourceOptions(parent=gate, protect=self.is_protected),
+        )
+
+    def _once_all_guarded_exist(self) -> pulumi.Output[str]:
+        """An empty string that depends on them all, also on those that are declared while it waits."""
+        count = len(self._guarded)
+        return pulumi.Output.all(*(each.urn for each in self._guarded)).apply(
+            lambda _: "" if len(self._guarded) == count else self._once_all_guarded_exist()
         )

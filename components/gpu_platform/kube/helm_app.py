@@ -69,7 +69,7 @@ class HelmApp(Component):
         namespace = fit_name(name, 63) if args.namespace is None else args.namespace
         if args.create_namespace and isinstance(namespace, str):
             self.namespace = create_namespace(
-                scope, "namespace", namespace, pod_security=args.pod_security, after=needs
+                scope, "namespace", namespace, key=name, pod_security=args.pod_security, after=needs
             )
         else:
             self.namespace = pulumi.Output.from_input(namespace)
@@ -79,6 +79,8 @@ class HelmApp(Component):
             "release",
             pin=None,
             settings=args,
+            key=name,
+            creates_namespace=args.create_namespace,
             release_name=release_name,
             namespace=self.namespace,
             values={},

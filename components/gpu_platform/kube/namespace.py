@@ -1,13 +1,20 @@
 """A namespace of our own, whose deletion never makes Pulumi sit out a timeout."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
 import pulumi
 import pulumi_kubernetes as k8s
 
 from gpu_platform.core.fields import PodSecurity
+from gpu_platform.kube.guards.ownership import MANAGED_BY, OWNER_ANNOTATION
 from gpu_platform.kube.lifecycle import NamespaceGuard
 from gpu_platform.kube.scope import Scope
+
+DeclaredClaim = TypedDict(
+    "DeclaredClaim", {"name": str, "size": str | None, "sizeKey": str, "class": str | None, "classKey": str}
+)
+"""A claim that holds users' data, with the stack keys that set its size and its StorageClass."""
 
 
 def create_namespace(
@@ -15,11 +22,16 @@ def create_namespace(
     role: str,
     name: str,
     *,
+    key: str,
+    claim: DeclaredClaim | None = None,
     pod_security: PodSecurity | None = None,
     labels: Mapping[str, str] | None = None,
     after: Sequence[pulumi.Resource] = (),
 ) -> pulumi.Output[str]:
-    """Returns the name as an Output, so that whatever is put there depends on the namespace."""
+    """Returns the name as an Output, so that whatever is put there depends on the namespace.
+
+    `key` is the path of the stack keys that configure it, such as `tao` for `tao.namespace`.
+    """
     cluster = scope.cluster
     owner = f"{pulumi.get_project()}/{pulumi.get_stack()}/{scope.child(role)}"
     guard = NamespaceGuard(
@@ -29,9 +41,11 @@ def create_namespace(
         namespace=name,
         owner=owner,
         wait_until_gone=not cluster.owned,
+        key=f"{key}.namespace",
+        claim=claim,
         opts=pulumi.ResourceOptions(parent=scope.component, depends_on=[*cluster.system_needs, *after]),
     )
-    all_labels = {**(labels or {}), "app.kubernetes.io/managed-by": "gpu-platform"}
+    all_labels = dict([*(labels or {}).items(), MANAGED_BY])
     if pod_security:
         all_labels["pod-security.kubernetes.io/enforce"] = pod_security
     namespace = k8s.core.v1.Namespace(
@@ -40,7 +54,7 @@ def create_namespace(
             "name": name,
             "labels": all_labels,
             # The guard does the waiting, because it can say what holds a namespace.
-            "annotations": {"pulumi.com/skipAwait": "true", "gpu-platform/owner": owner},
+            "annotations": {"pulumi.com/skipAwait": "true", OWNER_ANNOTATION: owner},
         },
         opts=scope.options(guard, *after),
     )

@@ -30,7 +30,9 @@ def proof_job(
             "spec": {"restartPolicy": "Never", "automountServiceAccountToken": False, **pod},
         },
     }
-    return k8s.batch.v1.Job(
+    # Pulumi refuses to replace a protected Job, so a newer library's pod would otherwise fail every `up`.
+    ignored = ["spec.template.spec"] if scope.component.is_protected else None
+    job = k8s.batch.v1.Job(
         # Pulumi derives the Job's name from this one, with a suffix that no leftover Job can have.
         fit_name(scope.child(role), _NAME_LIMIT),
         metadata={
@@ -38,5 +40,7 @@ def proof_job(
             "annotations": {"pulumi.com/replaceUnready": "true", "pulumi.com/timeoutSeconds": str(timeout)},
         },
         spec=spec,
-        opts=scope.options(*after, replace_on_changes=["spec.template"]),
+        opts=scope.options(*after, replace_on_changes=["spec.template"], ignore_changes=ignored),
     )
+    scope.cluster.delete_after_destroy_guard(job)
+    return job

@@ -17,7 +17,7 @@ def ngc_pull_secret(
     scope: Scope,
     role: str,
     *,
-    name: str,
+    name: pulumi.Input[str],
     namespace: pulumi.Input[str],
     key: pulumi.Input[str],
     after: Sequence[pulumi.Resource] = (),

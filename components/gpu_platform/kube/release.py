@@ -9,6 +9,7 @@ import pulumi_kubernetes as k8s
 from gpu_platform.core.chart_settings import ChartSettings
 from gpu_platform.core.merge import deep_merge
 from gpu_platform.kube.chart_source import locate_chart
+from gpu_platform.kube.lifecycle import ReleaseGuard
 from gpu_platform.kube.scope import Scope
 from gpu_platform.kube.uninstall import UninstallGuard
 from gpu_platform.versions import ChartPin
@@ -28,15 +29,24 @@ def install_chart(
     default_timeout: int = DEFAULT_TIMEOUT_SECONDS,
     login: tuple[pulumi.Input[str], pulumi.Input[str]] | None = None,
     postrender: str | None = None,
+    description: str | None = None,
+    key: str = "cluster",
+    creates_namespace: bool | None = None,
     after: Sequence[pulumi.Resource] = (),
 ) -> k8s.helm.v3.Release:
-    """The release is named after its role, unless `release_name` says otherwise."""
+    """The release is named after its role, unless `release_name` says otherwise.
+
+    `key` is the path of the stack keys that configure it, such as `ingress.certManager`.
+    `creates_namespace` is for a component that leaves this choice to the user.
+    """
     settings = settings or ChartSettings()
     source = locate_chart(settings, pin)
     repository: k8s.helm.v3.RepositoryOptsArgsDict = {"repo": source.repository} if source.repository else {}
     # The login is for the chart's own repository, and a mirror must not see it.
     if login and not source.mirrored:
         repository |= {"username": login[0], "password": pulumi.Output.secret(login[1])}
+    guard = _guard_against_moves(scope, role, namespace, release_name or role, key, creates_namespace)
+    all_values = deep_merge(values, settings.values)
     release = k8s.helm.v3.Release(
         scope.child(role),
         name=release_name or role,
@@ -44,20 +54,51 @@ def install_chart(
         chart=source.chart,
         version=source.version,
         repository_opts=repository or None,
-        values=deep_merge(values, settings.values),
+        values=all_values,
         timeout=settings.timeout or default_timeout,
         # A rollback would erase the pods that show why it failed.
         atomic=False,
         max_history=10,
         postrender=postrender,
-        opts=scope.options(*after, delete_before_replace=True),
+        description=description,
+        opts=scope.options(guard, *after, delete_before_replace=True),
     )
-    UninstallGuard(
-        scope,
-        role,
-        release,
-        namespace=namespace,
-        release_name=release_name or role,
-        known_chart=pin is not None,
+    needs = [scope.cluster.provider, *scope.cluster.system_needs, guard, *after]
+    same_needs = _with_sources_of([all_values, repository], needs)
+    scope.cluster.delete_after_destroy_guard(
+        UninstallGuard(scope, role, namespace=namespace, after=same_needs)
     )
     return release
+
+
+def _guard_against_moves(
+    scope: Scope,
+    role: str,
+    namespace: pulumi.Input[str],
+    release_name: str,
+    key: str,
+    creates_namespace: bool | None,
+) -> ReleaseGuard:
+    name = scope.child(role)
+    # Released states hold the release's place in a child of the release, which this guard takes over.
+    release_urn = pulumi.create_urn(name, "kubernetes:helm.sh/v3:Release", scope.component)
+    released = pulumi.Alias(type_="pulumi-python:dynamic/gpu-platform:UninstallGuard", parent=release_urn)
+    return ReleaseGuard(
+        name,
+        kubeconfig=scope.cluster.kubeconfig,
+        cluster_id=scope.cluster.identifier,
+        namespace=namespace,
+        release=release_name,
+        key=key,
+        creates_namespace=creates_namespace,
+        opts=pulumi.ResourceOptions(parent=scope.component, aliases=[released]),
+    )
+
+
+def _with_sources_of(inputs: Any, needs: Sequence[pulumi.Resource]) -> pulumi.Output[list[pulumi.Resource]]:
+    """`needs`, and the resources whose Outputs are among `inputs`."""
+
+    async def gather() -> list[pulumi.Resource]:
+        return [*needs, *await pulumi.Output.from_input(inputs).resources()]
+
+    return pulumi.Output.from_input(gather())

@@ -1,60 +1,44 @@
-"""A resource that is deleted just before its Helm release, so that the uninstall never waits in silence."""
+"""A resource that is deleted together with a Helm release, so that the uninstall never waits in silence."""
 
 import pulumi
-from pulumi.dynamic import CreateResult, Resource
+from pulumi.dynamic import Resource
 
-from gpu_platform.kube.lifecycle_providers import Props, _ClusterBoundProvider, _without_traceback
+from gpu_platform.kube.lifecycle_providers import Props, _ClusterBoundProvider
 from gpu_platform.kube.scope import Scope
 
 
 class UninstallGuardProvider(_ClusterBoundProvider):
     """Every stack's state refers to this class by module and name: see `lifecycle_providers`."""
 
-    inputs = ("kubeconfig", "clusterId", "namespace", "release", "knownChart", "owned")
-
-    def create(self, props: Props) -> CreateResult:
-        return CreateResult("guard", self._outputs(props))
+    inputs = ("kubeconfig", "clusterId", "namespace")
 
     def delete(self, _id: str, props: Props) -> None:
-        from gpu_platform.kube.uninstall_watch import prepare_uninstall
+        from gpu_platform.kube.guards.deletion_watch import watch_deletions
 
-        with _without_traceback():
-            prepare_uninstall(
-                props["kubeconfig"],
-                props["clusterId"],
-                props["namespace"],
-                props["release"],
-                known_chart=props["knownChart"],
-                owned=props["owned"],
-            )
+        watch_deletions(props["kubeconfig"], props["clusterId"], namespace=props["namespace"])
 
 
 class UninstallGuard(Resource, module="gpu-platform", name="UninstallGuard"):
-    """It is never replaced, since deleting it acts on the release.
+    """Has the dependencies of its release, and so is deleted at the same time.
 
-    Only of a `known_chart` does it delete anything: what another's finalizers stand for is unknown.
+    It does not depend on the release itself. Pulumi CLI 3.122 to 3.130 corrupt the state when they retry the
+    failed replacement of a resource that another depends on.
     """
 
     def __init__(
         self,
         scope: Scope,
         role: str,
-        release: pulumi.Resource,
         *,
         namespace: pulumi.Input[str],
-        release_name: str,
-        known_chart: bool,
+        after: pulumi.Input[list[pulumi.Resource]],
     ) -> None:
         inputs = {
             "kubeconfig": scope.cluster.kubeconfig,
             "clusterId": scope.cluster.identifier,
             "namespace": namespace,
-            "release": release_name,
-            "knownChart": known_chart,
-            "owned": scope.cluster.owned,
         }
-        # The release's child, so that it inherits `protect` and `retain_on_delete`.
         opts = pulumi.ResourceOptions(
-            parent=release, depends_on=[release], additional_secret_outputs=["kubeconfig"]
+            parent=scope.component, depends_on=after, additional_secret_outputs=["kubeconfig"]
         )
         super().__init__(UninstallGuardProvider(), scope.child(role), inputs, opts)

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from gpu_platform import versions
@@ -17,6 +18,7 @@ from gpu_platform.sandbox.errors import SandboxError
 from gpu_platform.sandbox.processes import ProcessGroup, last_lines
 
 __all__ = [
+    "build_go_program",
     "control_plane_programs",
     "install_programs",
     "kubernetes_provider",
@@ -27,12 +29,6 @@ __all__ = [
 _PROVIDER = "pulumi-resource-kubernetes"
 _MODULE = "github.com/pulumi/pulumi-kubernetes/provider/v4"
 _OLDEST_GO = (1, 24, 7)
-_GO_MOD = f"""module gpu-platform/kubernetes-provider
-
-go {".".join(map(str, _OLDEST_GO))}
-
-require {_MODULE} {versions.SANDBOX_PROVIDER_MODULE_VERSION}
-"""
 # The module's own main embeds two generated files that it does not ship.
 _GO_MAIN = f"""package main
 
@@ -96,15 +92,25 @@ def _download_provider(version: str, home: Path) -> None:
 
 
 def _build_provider(folder: Path) -> None:
-    (folder / "go.mod").write_text(_GO_MOD)
     (folder / "main.go").write_text(_GO_MAIN)
-    flags = f"-s -w -X {_MODULE}/pkg/version.Version={versions.SANDBOX_PROVIDER_VERSION}"
-    _run(
+    build_go_program(
         "Building Pulumi's Kubernetes provider (first time only; about 12 minutes on 2 cores)",
-        [_go(), "build", "-mod=mod", "-trimpath", "-buildvcs=false", "-ldflags", flags, "-o", _PROVIDER],
-        folder,
-        {"CGO_ENABLED": "0", "GOWORK": "off"},
+        folder / _PROVIDER,
+        modules={_MODULE: versions.SANDBOX_PROVIDER_MODULE_VERSION},
+        stamp=f"{_MODULE}/pkg/version.Version={versions.SANDBOX_PROVIDER_VERSION}",
     )
+
+
+def build_go_program(
+    title: str, program: Path, *, modules: Mapping[str, str], stamp: str, package: str = "."
+) -> None:
+    """Builds in the program's folder. `modules` has versions by module, and `stamp` sets a Go variable."""
+    required = "".join(f"require {module} {version}\n" for module, version in modules.items())
+    oldest = ".".join(map(str, _OLDEST_GO))
+    program.with_name("go.mod").write_text(f"module gpu-platform/{program.name}\n\ngo {oldest}\n\n{required}")
+    flags = ["-mod=mod", "-trimpath", "-buildvcs=false", "-ldflags", f"-s -w -X {stamp}"]
+    command: list[str | Path] = [_go(), "build", *flags, "-o", program.name, package]
+    _run(title, command, program.parent, {"CGO_ENABLED": "0", "GOWORK": "off"})
 
 
 def _go() -> Path:

@@ -26,11 +26,13 @@ from gpu_platform.tao.keys import key_problem
 from gpu_platform.tao.names import RELEASE
 from gpu_platform.tao.nginx_config import PORT
 from gpu_platform.tao.settings import TaoSettings
-from gpu_platform.tao.values import values_of_5, values_of_6
+from gpu_platform.tao.values import claim_of, values_of_5, values_of_6
 from gpu_platform.tao.write_proof import prove_storage
 
 # TAO's API image is many gigabytes.
 _INSTALL_TIMEOUT_SECONDS = 1800
+# Pulumi does not see what the post-renderer does. Edit this text with it, so that releases are upgraded.
+_FILTERED = "Filtered by gpu-platform: one way in, a startup probe, and claims that outlive an uninstall"
 _CLUSTERS_WITH_TAO: WeakSet[GpuCluster] = WeakSet()
 
 
@@ -78,7 +80,14 @@ class TaoToolkitApi(Component):
         self._args = args = self._start("TaoToolkitApi", name, TaoToolkitApiArgs, args, opts)
         _CLUSTERS_WITH_TAO.add(args.cluster)
         self._scope = scope = Scope(self, args.cluster)
-        self.namespace = create_namespace(scope, "tao", args.namespace, pod_security="privileged")
+        self.namespace = create_namespace(
+            scope,
+            "tao",
+            args.namespace,
+            key="tao",
+            claim=claim_of(args.cluster, args),
+            pod_security="privileged",
+        )
         key, *other_keys = self._checked_keys()
         # Other servers than NGC's have no business with the key.
         self._chart_password = key if args.pulls_from_ngc else None
@@ -98,10 +107,13 @@ class TaoToolkitApi(Component):
             default_timeout=_INSTALL_TIMEOUT_SECONDS,
             login=None if self._chart_password is None else (NGC_USER, self._chart_password),
             postrender=self._filter,
+            description=_FILTERED,
+            key="tao",
             after=needs,
         )
         door = front_door.create_front_door(scope, args, self.namespace, self.release)
         scope.explain(args.namespace, after=needs, until=door)
+        args.cluster.delete_after_destroy_guard(*door)
         self.url = pulumi.Output.concat(self._publish(door), f"/{args.namespace}/api/{args.api_versions[-1]}")
         self.next_steps = self._describe_next_steps()
         self.register_outputs({"url": self.url, "namespace": self.namespace})
@@ -137,11 +149,15 @@ class TaoToolkitApi(Component):
             "tao-admin-secret": ("adminclustersecret" if owned else pull_secret, "default"),
         }
         needs: list[pulumi.Resource] = [
-            ngc_pull_secret(scope, role, name=name, namespace=namespace, key=key)
+            # The one in `default` may be named after the namespace, so it waits for a move to be accepted.
+            ngc_pull_secret(scope, role, name=self._once_namespace_exists(name), namespace=namespace, key=key)
             for role, (name, namespace) in secrets.items()
         ]
         needs.append(prove_storage(scope, args.cluster, args, self.namespace))
         return values_of_5(args.cluster, args, pull_secret), needs
+
+    def _once_namespace_exists(self, text: str) -> pulumi.Output[str]:
+        return self.namespace.apply(lambda _: text)
 
     def _prepare_6(
         self, key: pulumi.Output[str], legacy_key: pulumi.Output[str] | None

@@ -8,8 +8,9 @@ import pulumi
 from gpu_platform import versions
 from gpu_platform.cluster.component import GpuCluster
 from gpu_platform.cluster.plan import ClusterPlan
+from gpu_platform.kube.namespace import DeclaredClaim
 from gpu_platform.tao.capacity import gpus_per_job
-from gpu_platform.tao.names import API_PORT, api_host
+from gpu_platform.tao.names import API_PORT, RELEASE, api_host
 from gpu_platform.tao.settings import TaoSettings
 
 _CLAIM_GIB = 900
@@ -23,13 +24,37 @@ def values_of_5(cluster: GpuCluster, settings: TaoSettings, pull_secret: str) ->
         "ngcCollaterals": "",
         "storageClassName": cluster.shared_storage_class,
         "storageAccessMode": "ReadWriteMany",
-        "storageSize": f"{settings.storage_gib or _claim_gib(cluster.plan)}Gi",
+        "storageSize": _claim_size(cluster.plan, settings),
     }
     if settings.chart_version == versions.TAO.version:
         # The chart's published source names a nightly image.
         repository, _, tag = versions.TAO_API_IMAGE.rpartition(":")
         values["image"] = {"repository": repository, "tag": tag}
     return values
+
+
+def claim_of(cluster: GpuCluster, settings: TaoSettings) -> DeclaredClaim | None:
+    """The claim that TAO 5.5's chart creates. A value that is an Output is left to Kubernetes to judge."""
+    if settings.generation != 5:
+        return None
+
+    def setting(value: str, ours: str | None, our_key: str) -> tuple[str | None, str]:
+        given = settings.values.get(value, ours)
+        return (given if isinstance(given, str) else None), (
+            f"tao.values.{value}" if value in settings.values else our_key
+        )
+
+    size, size_key = setting("storageSize", _claim_size(cluster.plan, settings), "tao.storageGib")
+    storage_class, class_key = setting(
+        "storageClassName", cluster.shared_storage_class_name, "cluster.sharedStorageClass"
+    )
+    return {
+        "name": f"{RELEASE}-pvc",
+        "size": size,
+        "sizeKey": size_key,
+        "class": storage_class,
+        "classKey": class_key,
+    }
 
 
 def values_of_6(
@@ -65,5 +90,6 @@ def _placement(cluster: ClusterPlan, settings: TaoSettings) -> dict[str, Any]:
     }
 
 
-def _claim_gib(cluster: ClusterPlan) -> int:
-    return min(_CLAIM_GIB, cluster.shared_storage.size_gib) if cluster.shared_storage else _CLAIM_GIB
+def _claim_size(cluster: ClusterPlan, settings: TaoSettings) -> str:
+    default = min(_CLAIM_GIB, cluster.shared_storage.size_gib) if cluster.shared_storage else _CLAIM_GIB
+    return f"{settings.storage_gib or default}Gi"

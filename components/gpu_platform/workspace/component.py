@@ -10,16 +10,17 @@ from pydantic import Field
 from gpu_platform.cluster.component import GpuCluster
 from gpu_platform.cluster.pools import POOL_LABEL
 from gpu_platform.core.component import Component
-from gpu_platform.core.fields import OrOutput, Text
+from gpu_platform.core.fields import Line, OrOutput, Text
 from gpu_platform.core.naming import fit_name
 from gpu_platform.core.problems import Problem
 from gpu_platform.core.renaming import refuse_moving_rename
 from gpu_platform.core.taints import GPU_RESOURCE, tolerations
 from gpu_platform.gpu_operator.component import GpuOperator
-from gpu_platform.kube.namespace import create_namespace, named_after
+from gpu_platform.kube.namespace import DeclaredClaim, create_namespace, named_after
 from gpu_platform.kube.pull_secret import ngc_pull_secret
 from gpu_platform.kube.scope import Scope
 from gpu_platform.workspace.access import SERVICE_ACCOUNT, admit_groups, job_service_account
+from gpu_platform.workspace.claim import UNUSED_CLAIM, declare_claim, keep_unused_claim
 from gpu_platform.workspace.settings import CLAIM, WorkspaceSettings
 
 PULL_SECRET = "ngc"
@@ -29,6 +30,9 @@ class GpuWorkspaceArgs(WorkspaceSettings):
     cluster: GpuCluster = Field(description="The cluster that it is in.")
     gpu_operator: GpuOperator | None = Field(
         default=None, description="The operator that its jobs need, unless the cluster's owner runs one."
+    )
+    renamed_from: Line | None = Field(
+        default=None, description="The component's earlier name. Its namespace, claim and jobs stay."
     )
     ngc_api_key: OrOutput[Text] | None = Field(
         default=None, repr=False, description="Adds a pull secret for NGC."
@@ -57,21 +61,39 @@ class GpuWorkspace(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         args = self._start("GpuWorkspace", name, GpuWorkspaceArgs, args, opts)
-        refuse_moving_rename("GpuWorkspace", name, opts, {} if args.namespace else {"namespace": 63})
+        refuse_moving_rename(
+            "GpuWorkspace", name, opts, {} if args.namespace or args.renamed_from else {"namespace": 63}
+        )
         cluster, scope = args.cluster, Scope(self, args.cluster)
-        namespace = args.namespace or fit_name(name, 63)
+        namespace = args.namespace or fit_name(args.renamed_from or name, 63)
+        key = _stack_key(name, opts)
         # Deleting the namespace ends the team's jobs, which must happen while GPUs and storage still work.
         needs = cluster.workload_needs
         if args.gpu_operator:
             # The release comes after every pool. Naming each again would bloat the state of a large stack.
             needs = [*(each for each in needs if each not in cluster.gpu_pools), args.gpu_operator.release]
+        # Not the class's Output: replacing the class would then replace the claim under the team's pods.
+        storage_class, size = cluster.shared_storage_class_name or "", f"{args.storage_gib}Gi"
+        declared: DeclaredClaim = {
+            "name": CLAIM,
+            "size": size,
+            "sizeKey": f"{key}.storageGib",
+            "class": storage_class,
+            "classKey": "cluster.sharedStorageClass",
+        }
         self.namespace = create_namespace(
-            scope, "namespace", namespace, pod_security=args.pod_security, after=needs
+            scope,
+            "namespace",
+            namespace,
+            key=key,
+            claim=declared if args.storage_gib else None,
+            pod_security=args.pod_security,
+            after=needs,
         )
 
         self.claim = self.pull_secret = None
         if args.storage_gib:
-            claim = self._add_claim(scope, cluster, args.storage_gib)
+            claim = declare_claim(scope, self.namespace, storage_class, size)
             self.claim = named_after(claim, CLAIM)
             scope.explain(namespace, after=needs, until=[claim])
         if args.ngc_api_key is not None:
@@ -91,7 +113,9 @@ class GpuWorkspace(Component):
         pool = cluster.plan.pools.get(args.pool or "")
         self.tolerations = tolerations(pool.taints) if pool else cluster.gpu_tolerations
         self.node_selector = {POOL_LABEL: pool.name} if pool else cluster.gpu_node_selector
-        self.register_outputs(self.outputs)
+        cluster.delete_after_destroy_guard(binding)
+        unused = {} if args.storage_gib else {UNUSED_CLAIM: keep_unused_claim(scope, self.namespace)}
+        self.register_outputs(self.outputs | unused)
 
     @property
     def outputs(self) -> dict[str, Any]:
@@ -106,18 +130,11 @@ class GpuWorkspace(Component):
         }
         return {key: value for key, value in outputs.items() if value is not None}
 
-    def _add_claim(self, scope: Scope, cluster: GpuCluster, size_gib: int) -> pulumi.Resource:
-        return k8s.core.v1.PersistentVolumeClaim(
-            scope.child("shared"),
-            metadata={"name": CLAIM, "namespace": self.namespace},
-            spec={
-                "access_modes": ["ReadWriteMany"],
-                # Not the Output: replacing the class would then replace the claim under the team's pods.
-                "storage_class_name": cluster.shared_storage_class_name or "",
-                "resources": {"requests": {"storage": f"{size_gib}Gi"}},
-            },
-            # It goes with the namespace. Deleted by itself, it would wait for the team's pods for ever.
-            opts=scope.options(retain_on_delete=True),
+    def _options_from(self, args: GpuWorkspaceArgs) -> pulumi.ResourceOptions | None:
+        return (
+            pulumi.ResourceOptions(aliases=[pulumi.Alias(name=args.renamed_from)])
+            if args.renamed_from
+            else None
         )
 
     def _add_quota(self, scope: Scope, gpus: int) -> None:
@@ -127,3 +144,11 @@ class GpuWorkspace(Component):
             spec={"hard": {f"requests.{GPU_RESOURCE}": str(gpus)}},
             opts=scope.options(),
         )
+
+
+def _stack_key(name: str, opts: pulumi.ResourceOptions | None) -> str:
+    """A GpuPlatform puts its own name before each workspace's key."""
+    parent = opts and opts.parent
+    return "workspaces." + name.removeprefix(
+        f"{parent.component_name}-" if isinstance(parent, Component) else ""
+    )

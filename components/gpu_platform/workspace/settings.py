@@ -21,20 +21,32 @@ class WorkspaceSettings(Model):
     gpus: Count | None = Field(
         default=None, ge=0, description="The most GPUs in use at once. Default: no limit."
     )
-    namespace: NewNamespace | None = Field(default=None, description="Default: the workspace's name.")
+    namespace: NewNamespace | None = Field(
+        default=None, description="Default: the workspace's name, or `renamedFrom` if that is set."
+    )
+    renamed_from: NewNamespace | None = Field(
+        default=None, description="The workspace's earlier name. Its namespace, claim and jobs stay."
+    )
     pool: DnsLabel | None = Field(
         default=None,
         description="The pool that its `nodeSelector` and `tolerations` outputs lead to. Default: any.",
     )
-    storage_gib: Count = Field(default=100, ge=0, description="The size of its shared claim. 0 creates none.")
+    storage_gib: Count = Field(
+        default=100,
+        ge=0,
+        description="The size of its shared claim. 0 creates none, and leaves one that exists.",
+    )
     groups: Many[Group] = Field(default=(), description="Groups that may work in the namespace.")
     pod_security: PodSecurity = Field(
         default="baseline", description="The Pod Security level that it enforces."
     )
 
+    def namespace_of(self, name: str) -> str:
+        return self.namespace or self.renamed_from or name
+
     def problems_on(self, cluster: ClusterPlan, name: str = "") -> Iterable[Problem]:
         if self.storage_gib and (
-            problem := cluster.profile.shared_claim_problem(self.namespace or name, CLAIM)
+            problem := cluster.profile.shared_claim_problem(self.namespace_of(name), CLAIM)
         ):
             yield problem
         if self.storage_gib and not cluster.has_shared_storage:

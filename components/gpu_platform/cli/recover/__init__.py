@@ -1,19 +1,23 @@
-"""`gpu-platform recover`: settles what a killed run was working on, so that Pulumi can go on."""
+"""`gpu-platform recover`: settles what a killed run was working on, and repairs a broken state."""
 
 import json
 import shutil
 import subprocess
 import sys
+import tempfile
 from typing import Annotated, NoReturn
 
 import typer
 
 from gpu_platform.cli.recover.file_backend import UNREADABLE, drop_torn_attributes
+from gpu_platform.cli.recover.repair import missing_urns, repaired
 from gpu_platform.cli.recover.state import StackState
 from gpu_platform.diagnosis.finding import FindingError
 from gpu_platform.diagnosis.text import one_line
 
 _HELP = "docs/recovery.md"
+_UNCHECKED = "--disable-integrity-checking"
+_EXPORT = ("stack", "export", _UNCHECKED)
 
 
 def recover(
@@ -23,13 +27,14 @@ def recover(
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Ask nothing: no run is going on.")] = False,
 ) -> None:
-    """Clean up after a killed `pulumi up` or `destroy`, so that it can be run again."""
+    """Clean up after a killed `pulumi up` or `destroy`, or after a replacement that broke the state."""
     from gpu_platform.cli.recover.plan import plan_recovery
 
     if not yes and not sys.stdin.isatty():
         raise typer.BadParameter("there is no terminal to ask on; add --yes once no run is going on.")
     try:
-        plan = plan_recovery(_state_of(stack))
+        state = _state_of(stack)
+        plan, missing = plan_recovery(state), missing_urns(state.resources)
         if plan.by_hand and not deleted:
             listed = "\n".join(f"  {line}" for line in plan.by_hand)
             _stop(
@@ -40,31 +45,49 @@ def recover(
         steps = [
             "Release the stack's lock",
             *(f"Delete {each}" for each in plan.removals),
+            *(f"Remove the state's references to {urn}, which Pulumi has deleted" for urn in missing),
             "Refresh the stack",
         ]
         typer.echo("\n".join(steps))
         if not yes:
             typer.confirm("This would break a run that is still going. Is there none?", abort=True)
         # With no lock to release, some backends report an error. The refresh fails if one remains.
-        _pulumi(stack, "cancel", "--yes")
+        _pulumi(stack, "cancel", "--yes", _UNCHECKED)
         for removal in plan.removals:
             removal.carry_out()
     except FindingError as error:
         _stop(str(error))
+    if missing:
+        _repair_state(stack)
     if _pulumi(stack, "refresh", "--yes", "--skip-preview", "--clear-pending-creates", shown=True).returncode:
-        _stop(f"The refresh failed. Mend its cause, and run this again. See {_HELP}")
-    typer.echo("Recovered. Run the command that was killed again.")
+        _stop(f"The refresh failed. Fix its cause, and run this again. See {_HELP}")
+    typer.echo("Recovered. Run the command that was killed, or that failed, again.")
+
+
+def _repair_state(stack: str) -> None:
+    """Works on the export whose secrets are encrypted."""
+    exported = _pulumi(stack, *_EXPORT)
+    if exported.returncode:
+        _stop(f"Pulumi cannot read the stack: {one_line(exported.stderr)}")
+    with tempfile.NamedTemporaryFile(
+        "w", prefix="state-before-recover-", suffix=".json", dir=".", delete=False
+    ) as backup:
+        backup.write(exported.stdout)
+    typer.echo(f"Saved the state as it was in {backup.name}. Delete that file once `pulumi up` passes.")
+    done = _pulumi(stack, "stack", "import", _UNCHECKED, given=repaired(exported.stdout))
+    if done.returncode:
+        _stop(f"Pulumi refuses the repaired state, so the state is unchanged: {one_line(done.stderr)}")
 
 
 def _state_of(stack: str) -> StackState:
     if not shutil.which("pulumi"):
         _stop("The pulumi command is not on PATH.")
-    done = _pulumi(stack, "stack", "export", "--show-secrets")
+    done = _pulumi(stack, *_EXPORT, "--show-secrets")
     if done.returncode and UNREADABLE in done.stderr:
         backend = subprocess.run(["pulumi", "whoami", "--json"], capture_output=True, text=True, check=False)
         for path in drop_torn_attributes(json.loads(backend.stdout or "{}").get("url", ""), stack):
             typer.echo(f"Removed the empty file {path}, which kept Pulumi from reading the state.")
-        done = _pulumi(stack, "stack", "export", "--show-secrets")
+        done = _pulumi(stack, *_EXPORT, "--show-secrets")
     if done.returncode:
         _stop(
             f"Pulumi cannot read the stack: {one_line(done.stderr)}\n"
@@ -73,9 +96,11 @@ def _state_of(stack: str) -> StackState:
     return StackState(done.stdout)
 
 
-def _pulumi(stack: str, *words: str, shown: bool = False) -> "subprocess.CompletedProcess[str]":
+def _pulumi(
+    stack: str, *words: str, shown: bool = False, given: str | None = None
+) -> "subprocess.CompletedProcess[str]":
     command = ["pulumi", *words, f"--stack={stack}", "--non-interactive"]
-    return subprocess.run(command, capture_output=not shown, text=True, check=False)
+    return subprocess.run(command, input=given, capture_output=not shown, text=True, check=False)
 
 
 def _stop(message: str) -> NoReturn:

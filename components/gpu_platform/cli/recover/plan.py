@@ -109,10 +109,7 @@ def _plan_for_object(plan: RecoveryPlan, client: Client, state: StackState, reso
 
 
 def _is_declared_by_pulumi(found: KubeObject) -> bool:
-    managers = (entry.get("manager", "") for entry in found.get("metadata.managedFields", []))
-    # The provider's built-in Helm writes under the same name.
-    is_of_a_chart = "meta.helm.sh/release-name" in found.annotations
-    return not is_of_a_chart and any(name.startswith("pulumi-kubernetes") for name in managers)
+    return found.is_written_by_pulumi and "meta.helm.sh/release-name" not in found.annotations
 
 
 def _is_new(found: KubeObject, state: StackState, resource: Json) -> bool:

@@ -1,4 +1,4 @@
-"""A stack's exported state, read and never written."""
+"""A stack's exported state, with its secrets in clear."""
 
 import json
 from typing import Any

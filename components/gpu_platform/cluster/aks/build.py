@@ -27,6 +27,7 @@ def build(request: BuildRequest) -> BuiltCluster:
         kubeconfig=kubeconfig(site, cluster),
         login_command=login_command(site, cluster),
         cluster_id=cluster.id,
+        kubernetes_version=cluster.kubernetes_version,
         # An admin who destroys the stack needs the role until the last Kubernetes resource has gone.
         system=[cluster, *grant_admins(site, cluster.id)],
         gpu_pools=gpu_pools(site, cluster, network, identity),

@@ -24,14 +24,14 @@ def gpu_pools(
     cluster: containerservice.ManagedCluster,
     network: NodeNetwork,
     identity: managedidentity.UserAssignedIdentity,
-) -> list[pulumi.Resource]:
+) -> dict[str, pulumi.CustomResource]:
     reservation_roles = _reservation_roles(site, identity)
-    created: list[pulumi.Resource] = []
+    created: list[pulumi.CustomResource] = []
     for pool in site.plan.pools.values():
         # Each after the one before: parallel operations on one cluster's pools have failed.
-        after = created[-1:] + ([reservation_roles[pool.name]] if pool.name in reservation_roles else [])
+        after = [*created[-1:], *([reservation_roles[pool.name]] if pool.name in reservation_roles else [])]
         created.append(_agent_pool(site, pool, cluster, network, after))
-    return created
+    return dict(zip(site.plan.pools, created, strict=True))
 
 
 def _agent_pool(
@@ -40,7 +40,7 @@ def _agent_pool(
     cluster: containerservice.ManagedCluster,
     network: NodeNetwork,
     after: list[pulumi.Resource],
-) -> pulumi.Resource:
+) -> pulumi.CustomResource:
     spot = pool.settings.spot
     return containerservice.AgentPool(
         site.child(f"pool-{pool.name}"),

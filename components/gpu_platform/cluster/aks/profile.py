@@ -40,6 +40,11 @@ class AksProfile(CloudProfile):
     default_service_cidr = "10.0.0.0/16"
     spot_taints = (SPOT_TAINT,)
     reserved_label_prefixes = ("kubernetes.azure.com/",)
+    replacing_keys = ("region",)
+    fixed_keys = (
+        *("subscriptionId", "privateEndpoint", "systemPool.machine"),
+        *("network.cidr", "network.podCidr", "network.serviceCidr", "network.id", "network.subnetIds"),
+    )
 
     def login_commands(self, plan: ClusterPlan) -> Mapping[str, str]:
         commands = {"kubelogin": KUBELOGIN_HINT}

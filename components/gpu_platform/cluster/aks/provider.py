@@ -37,7 +37,7 @@ def provider_and_sign_in(request: BuildRequest) -> tuple[pulumi.ProviderResource
             client_id=settings["clientId"],
             use_oidc=settings["useOidc"],
             use_msi=settings["useMsi"],
-            opts=pulumi.ResourceOptions(parent=request.parent),
+            opts=request.options(None),
         )
     # The SDK makes every client id a secret. A SignIn holds ids alone.
     return provider, pulumi.Output.unsecret(checked(settle_sign_in, settings, asked))

@@ -67,7 +67,7 @@ def shared_file_system(
 
 
 def _new_account(site: Site, *, keep: bool) -> pulumi.Output[str]:
-    group = site.new_group(_GROUP, retain_on_delete=keep)
+    group = site.new_group(_GROUP, retain_on_delete=keep or None)
     return storage.StorageAccount(
         site.child(_ACCOUNT),
         # Unique in all of Azure, as it must be, and without the hyphens that auto-naming would keep.
@@ -81,7 +81,7 @@ def _new_account(site: Site, *, keep: bool) -> pulumi.Output[str]:
         allow_blob_public_access=False,
         public_network_access="Disabled",
         tags=site.tags,
-        opts=site.options(retain_on_delete=keep),
+        opts=site.options(retain_on_delete=keep or None),
     ).id
 
 

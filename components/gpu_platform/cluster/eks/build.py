@@ -41,9 +41,10 @@ def build(request: BuildRequest) -> BuiltCluster:
         kubeconfig=login.kubeconfig(request.name, cluster, account.identity),
         login_command=login.login_command(cluster, account.identity),
         cluster_id=cluster.arn,
+        kubernetes_version=cluster.version,
         # With the admins, so that a destroy by one of them keeps their access until the cluster is empty.
         system=[system_pool, dns, *block.after, *admins],
-        gpu_pools=[groups.gpu(pool, system_pool) for pool in plan.pools.values()],
+        gpu_pools={name: groups.gpu(pool, system_pool) for name, pool in plan.pools.items()},
         block_storage=block,
         shared_storage=shared,
         charts=[autoscaler(account, cluster)] if autoscaled else [],

@@ -35,6 +35,7 @@ class EksProfile(CloudProfile):
         "route53: read the zone and change its records, with dnsZone",
     )
     reserved_label_prefixes = ("eks.amazonaws.com/", AUTOSCALER_GPU_LABEL)
+    fixed_keys = ("region", "network.cidr", "network.serviceCidr", "network.id")
 
     def login_commands(self, plan: ClusterPlan) -> Mapping[str, str]:
         return {"aws": INSTALL_HINT}

@@ -56,7 +56,7 @@ def _file_system(account: Account, settings: SharedStorage) -> pulumi.Output[str
         encrypted=True,
         throughput_mode="elastic",
         tags=account.tags(name),
-        opts=account.options(retain_on_delete=settings.keep_on_destroy),
+        opts=account.options(retain_on_delete=settings.keep_on_destroy or None),
     ).id
 
 

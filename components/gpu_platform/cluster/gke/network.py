@@ -44,7 +44,7 @@ def build_network(project: Project, of_file_system: pulumi.Output[str] | None) -
         opts=project.options(
             project.api("compute"),
             ignore_changes=["name"],
-            retain_on_delete=storage is not None and storage.keep_on_destroy,
+            retain_on_delete=(storage is not None and storage.keep_on_destroy) or None,
         ),
     )
     return _with_new_subnet(project, vpc.id)

@@ -44,7 +44,7 @@ class NodePools:
             opts=self.project.options(*egress, ignore_changes=["initialNodeCount", "nodeLocations"]),
         )
 
-    def gpu(self, pool: Pool, system: pulumi.Resource) -> pulumi.Resource:
+    def gpu(self, pool: Pool, system: pulumi.Resource) -> pulumi.CustomResource:
         """After the system pool: GKE taints a GPU pool only if a CPU pool exists when it is created."""
         autoscaling = container.NodePoolAutoscalingArgs(
             total_min_node_count=pool.min, total_max_node_count=pool.max, location_policy="ANY"

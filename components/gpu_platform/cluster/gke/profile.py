@@ -30,6 +30,12 @@ class GkeProfile(CloudProfile):
         *("network.podCidr", "network.podRangeName", "network.serviceRangeName"),
     }
     required = ("region", "project")
+    fixed_keys = (
+        *("project", "region", "network.cidr", "network.podCidr", "network.serviceCidr", "network.id"),
+        *("network.subnetIds", "network.podRangeName", "network.serviceRangeName"),
+    )
+    has_sized_file_system = True
+    follows_release_channel = True
     # From third-party transcriptions of the us-central1 rates: $0.02181159 per vCPU, $0.00292353 per GiB.
     system_machines = (
         CpuMachine("e2-standard-4", 4, 16, 0.134),
@@ -53,6 +59,10 @@ class GkeProfile(CloudProfile):
     default_service_cidr = "10.96.0.0/20"
     reserved_label_prefixes = ("cloud.google.com/", "node.gke.io/", "iam.gke.io/", NO_GKE_PLUGIN_LABEL)
     critical_pods_need_quota = True
+
+    def canonical_setting(self, value: str) -> str:
+        """A network or subnet may be given by name, path or self link. A range stays as it is."""
+        return paths.last_part(value) if "projects/" in value else value
 
     def login_commands(self, plan: ClusterPlan) -> Mapping[str, str]:
         auth = plan.args.auth

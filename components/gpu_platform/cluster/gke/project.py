@@ -74,7 +74,7 @@ def open_project(request: BuildRequest) -> Project:
             project=project_id,
             region=request.plan.region,
             impersonate_service_account=args.auth.role,
-            opts=pulumi.ResourceOptions(parent=request.parent),
+            opts=request.options(None),
         )
         return Project(request, provider, project_id, role)
     impersonated = checked(_callers_identity, provider_settings(callers), role, args.auth.login_mode)

@@ -44,7 +44,7 @@ def create_file_system(
             # Filestore takes any free /29, so the subnet must have claimed its ranges first.
             *network.subnets,
             ignore_changes=["name", "location"],
-            retain_on_delete=settings.keep_on_destroy,
+            retain_on_delete=settings.keep_on_destroy or None,
         ),
     )
     server = instance.networks.apply(lambda networks: (networks[0].ip_addresses or [""])[0])

@@ -32,9 +32,11 @@ def build(request: BuildRequest) -> BuiltCluster:
         kubeconfig=kubeconfig(tenancy, plane.cluster),
         login_command=login_command(tenancy, plane.cluster),
         cluster_id=plane.cluster.id,
+        kubernetes_version=plane.cluster.kubernetes_version,
         # An admin who destroys the stack needs the policy until the last Kubernetes resource has gone.
         system=[pools.system, *admins],
         gpu_pools=pools.gpu,
+        pool_add_ons=pools.add_ons,
         block_storage="oci-bv",
         shared_storage=shared,
         load_balancer=partial(load_balancer, tenancy, network, firewall),

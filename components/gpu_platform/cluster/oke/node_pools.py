@@ -66,8 +66,8 @@ class NodePools:
         self.system = self._pool(
             "system", "system", nodes, plan.args.system_pool.count, domains, ignore=[_PLACEMENTS]
         )
-        pools = {name: self._gpu_pool(pool) for name, pool in plan.pools.items()}
-        self.gpu: list[pulumi.Resource] = [*pools.values(), *self._autoscaler(pools)]
+        self.gpu = {name: self._gpu_pool(pool) for name, pool in plan.pools.items()}
+        self.add_ons = self._autoscaler(self.gpu)
 
     def _gpu_pool(self, pool: Pool) -> containerengine.NodePool:
         settings = pool.settings

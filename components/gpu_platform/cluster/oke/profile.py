@@ -23,6 +23,13 @@ class OkeProfile(CloudProfile):
         *("network.podCidr", "network.apiSubnetId", "network.loadBalancerSubnetId"),
     }
     required = ("region", "tenancyId", "compartmentId")
+    replacing_keys = (
+        "compartmentId",
+        "network.podCidr",
+        "network.serviceCidr",
+        "network.loadBalancerSubnetId",
+    )
+    fixed_keys = ("region", "network.cidr", "network.id", "network.subnetIds", "network.apiSubnetId")
     system_machines = SYSTEM_MACHINES
     # An enhanced cluster, from Oracle's OKE pricing page.
     control_plane_usd_per_hour = 0.10

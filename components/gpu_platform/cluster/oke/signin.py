@@ -42,7 +42,7 @@ class SignIn:
                 region=request.plan.region,
                 auth=mode,
                 config_file_profile=auth.profile,
-                opts=pulumi.ResourceOptions(parent=request.parent),
+                opts=request.options(None),
             )
             settings: pulumi.Input[Settings] = {**self._settings, "region": request.plan.region}
         elif auth.profile or auth.login_mode:

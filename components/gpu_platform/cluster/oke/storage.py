@@ -1,6 +1,5 @@
 """The shared file system, and the mount target through which the nodes reach it."""
 
-import pulumi
 from pulumi_oci import filestorage
 
 from gpu_platform.cluster.args import SharedStorage
@@ -51,9 +50,11 @@ def _file_system(tenancy: Tenancy, settings: SharedStorage) -> filestorage.FileS
     name = f"{tenancy.name}-files"
     if settings.existing_id is not None:
         # Under the same name: given the stack's own file system, Pulumi lets go of it and deletes nothing.
-        options = pulumi.ResourceOptions(parent=tenancy.request.parent, provider=tenancy.sign_in.provider)
+        options = tenancy.request.options(tenancy.sign_in.provider)
         return filestorage.FileSystem.get(name, settings.existing_id, options)
     return filestorage.FileSystem(
         availability_domain=tenancy.domains[0],
-        **tenancy.described(name, ignore=["availabilityDomain"], retain_on_delete=settings.keep_on_destroy),
+        **tenancy.described(
+            name, ignore=["availabilityDomain"], retain_on_delete=settings.keep_on_destroy or None
+        ),
     )

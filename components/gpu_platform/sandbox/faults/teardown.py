@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable, Mapping
 
-from gpu_platform.kube.lifecycle_namespace import MANAGED_BY
+from gpu_platform.kube.guards.ownership import MANAGED_BY
 from gpu_platform.sandbox.client import KubeError, Object
 from gpu_platform.sandbox.cluster.existing import ExistingCluster
 from gpu_platform.sandbox.cluster.simulated import deployment
@@ -15,6 +15,7 @@ from gpu_platform.sandbox.faults.fault import Fault
 FINALIZER = "example.com/uninstalled-controller"
 BY_HAND = "made-by-hand"
 _API_GROUP, _API_VERSION = "metrics.example.com", "v1beta1"
+_ENFORCED = "pod-security.kubernetes.io/enforce"
 _SET_UP_SECONDS = 120
 _ADDRESS = ("status", "loadBalancer", "ingress")
 
@@ -32,17 +33,25 @@ class _TeardownFault(Fault):
         return [name_of(each) for each in self.cluster.client.list("namespaces", labels="=".join(MANAGED_BY))]
 
     def _use_the_cloud_by_hand(self) -> None:
-        """A load balancer and a mounted disk that Pulumi does not know of, and must not leave behind."""
-        client, named = self.cluster.client, {"name": BY_HAND, "namespace": "default"}
+        """A load balancer and a mounted disk that Pulumi does not know of, and must not leave behind.
+
+        They are in one of the stack's namespaces, since destroy stops for those of anybody else.
+        """
+        client = self.cluster.client
+        ours = client.list("namespaces", labels=f"{'='.join(MANAGED_BY)},{_ENFORCED}!=restricted")
+        if not ours:
+            return
+        namespace = name_of(ours[0])
+        named = {"name": BY_HAND, "namespace": namespace}
         client.create(
             "services", {"metadata": named, "spec": {"type": "LoadBalancer", "ports": [{"port": 80}]}}
         )
         size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
         claim = client.create("persistentvolumeclaims", {"metadata": named, "spec": size})
-        _wait_for("a load balancer", lambda: dig(client.get("services", BY_HAND, "default"), *_ADDRESS))
+        _wait_for("a load balancer", lambda: dig(client.get("services", BY_HAND, namespace), *_ADDRESS))
         if not claim["spec"].get("storageClassName"):
             return  # the cluster has no default class, so no disk comes of it
-        user = deployment(BY_HAND, "default", {"app": BY_HAND})
+        user = deployment(BY_HAND, namespace, {"app": BY_HAND})
         volume = {"name": "data", "persistentVolumeClaim": {"claimName": BY_HAND}}
         user["spec"]["template"]["spec"]["volumes"] = [volume]
         client.create("deployments", user)

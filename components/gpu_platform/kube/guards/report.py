@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 
 from gpu_platform.diagnosis.finding import Finding, Progress
 
@@ -10,6 +11,12 @@ def say(news: object) -> None:
     """A provider has no engine connection, but the engine shows its standard error at once."""
     sys.stderr.write(f"{news}\n")
     sys.stderr.flush()
+
+
+def listed(items: Iterable[object], most: int = 20) -> str:
+    """To append to a cause: each item on a line of its own."""
+    lines = [f"\n- {item}" for item in items]
+    return "".join(lines[:most]) + (f"\n- and {len(lines) - most} more" if len(lines) > most else "")
 
 
 def forgets_unreachable() -> bool:

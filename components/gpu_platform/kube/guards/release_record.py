@@ -1,11 +1,10 @@
-"""Helm's record of a release: the objects that `helm uninstall` deletes and then waits for."""
+"""Reads Helm's record of a release, which lists the objects that `helm uninstall` deletes."""
 
 import base64
 import gzip
 import json
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 
 import yaml
@@ -23,7 +22,8 @@ class Member:
 
     kind: str
     path: str
-    document: str = field(repr=False)
+    kept: bool
+    """Whether the chart asks Helm to leave it in place on uninstall."""
 
     def look(self, client: Client) -> KubeObject | None:
         """Its metadata, while it exists."""
@@ -36,40 +36,37 @@ class ReleaseRecord:
         self._client = client
         self._secret = secret
         packed = base64.b64decode(base64.b64decode(secret.get("data.release")))
-        self._release: Json = json.loads(gzip.decompress(packed))
-        self._documents = _SEPARATOR.split(self._release.get("manifest", ""))
-        self.members = [member for document in self._documents if (member := self._member(document))]
+        documents = _SEPARATOR.split(json.loads(gzip.decompress(packed)).get("manifest", ""))
+        self.members = [member for document in documents if (member := self._member(document))]
 
     @classmethod
     def find(cls, client: Client, namespace: str, name: str) -> "ReleaseRecord | None":
-        query = {"labelSelector": f"owner=helm,name={name},status!=superseded"}
-        listed = client.body(client.request("GET", f"/api/v1/namespaces/{namespace}/secrets", params=query))
-        revisions = [KubeObject("Secret", raw) for raw in listed.get("items") or []]
+        """That release's newest revision."""
+        revisions = _revisions(client, namespace, f"name={name},status!=superseded")
         return cls(client, max(revisions, key=lambda r: int(r.labels["version"]))) if revisions else None
 
-    def forget(self, members: Collection[Member]) -> None:
-        """Helm then neither deletes these nor waits for them."""
-        dropped = {member.document for member in members}
-        manifest = "\n---\n".join(document for document in self._documents if document not in dropped)
-        packed = gzip.compress(json.dumps(self._release | {"manifest": manifest}).encode())
-        patch = {"data": {"release": base64.b64encode(base64.b64encode(packed)).decode()}}
-        path = f"/api/v1/namespaces/{self._secret.namespace}/secrets/{self._secret.name}"
-        headers = {"Content-Type": "application/merge-patch+json"}
-        self._client.body(self._client.request("PATCH", path, content=json.dumps(patch), headers=headers))
+    @classmethod
+    def uninstalling(cls, client: Client, namespace: str) -> list["ReleaseRecord"]:
+        return [cls(client, each) for each in _revisions(client, namespace, "status=uninstalling")]
 
     def _member(self, document: str) -> Member | None:
         raw = yaml.load(document, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         if not isinstance(raw, dict):
             return None
         subject, version = KubeObject(raw.get("kind", ""), raw), raw.get("apiVersion", "")
-        if subject.annotations.get("helm.sh/resource-policy", "").strip().lower() == "keep":
-            return None
+        kept = subject.annotations.get("helm.sh/resource-policy", "").strip().lower() == "keep"
         root = f"/apis/{version}" if "/" in version else f"/api/{version}"
         if not (resource := _resources(self._client, root).get(subject.kind)):
             return None
         if resource["namespaced"]:
             root += f"/namespaces/{subject.namespace or self._secret.namespace}"
-        return Member(subject.kind, f"{root}/{resource['name']}/{subject.name}", document)
+        return Member(subject.kind, f"{root}/{resource['name']}/{subject.name}", kept)
+
+
+def _revisions(client: Client, namespace: str, labels: str) -> list[KubeObject]:
+    query = {"labelSelector": f"owner=helm,{labels}"}
+    listed = client.body(client.request("GET", f"/api/v1/namespaces/{namespace}/secrets", params=query))
+    return [KubeObject("Secret", raw) for raw in listed.get("items") or []]
 
 
 @cache

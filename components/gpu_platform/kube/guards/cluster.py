@@ -2,15 +2,18 @@
 
 import time
 
-from gpu_platform.diagnosis.client import FORGET_CLUSTER, AccessError, Client, client_for
-from gpu_platform.diagnosis.finding import Finding
-from gpu_platform.kube.lifecycle_report import Reporter
+from gpu_platform.core.consent import allowed_keys, allowing
+from gpu_platform.diagnosis.client import AccessError, Client, client_for
+from gpu_platform.diagnosis.finding import Finding, FindingError
+from gpu_platform.kube.guards.report import Reporter
 
 POLL_SECONDS = 2.0
 _NEW_CLUSTER_SECONDS = 600  # a role assignment can take this long to reach a new cluster
 _KNOWN_CLUSTER_SECONDS = 30  # and a changed address list this long
 _BLIP_SECONDS = 3
 _EXPLAIN_AFTER_SECONDS = 15
+_ALL_IS_LOST = "Every job in it would end, and every claim and block volume would be deleted."
+_FIND_THE_EDIT = "Undo the edit of the cluster, its provider or its options that causes this."
 
 
 def patience(*, owned: bool, is_new: bool) -> float:
@@ -62,10 +65,30 @@ def wrong_cluster(kubeconfig: str, *, expected: str, found: str) -> Finding:
     )
     remedy = (
         "Point cluster.kubeconfig and cluster.context at the first cluster again. To move, destroy the stack "
-        "there first, or use a new stack. If the first cluster is gone for good, make Pulumi forget it, and "
-        f"deploy again:\n{FORGET_CLUSTER}"
+        "there first, or use a new stack. If the first cluster is gone for good, follow "
+        "docs/recovery.md#the-cluster-was-deleted."
     )
     return Finding("wrong-cluster", str(client_for(kubeconfig)), cause, remedy)
+
+
+def require_consent_to_replace(cluster: str) -> None:
+    """For a replacement by any cause, such as another provider. GpuCluster judges its own keys earlier."""
+    keys = (key.replace("_", "").lower().split(".") for key in allowed_keys())
+    if not any(key[0] == "cluster" and key[1:2] != ["sharedstorage"] for key in keys):
+        cause = f"Pulumi would replace it. {_ALL_IS_LOST}"
+        remedy = (
+            f"{_FIND_THE_EDIT} To accept the loss, copy what you need first, then run Pulumi with "
+            f"{allowing('cluster')} set."
+        )
+        raise FindingError(Finding("destructive-edit", f"Cluster {cluster}", cause, remedy))
+
+
+def deleted_before_replacement(cluster: str) -> Finding:
+    cause = f"Pulumi would delete it before creating its successor, and could not finish. {_ALL_IS_LOST}"
+    remedy = (
+        f"{_FIND_THE_EDIT} For such a change, use a new stack: see docs/operations.md#move-to-a-new-stack."
+    )
+    return Finding("rejected-edit", f"Cluster {cluster}", cause, remedy)
 
 
 def _require_admin(client: Client) -> None:

@@ -1,0 +1,84 @@
+"""Judges a claim that the stack declares against the one that is in the cluster."""
+
+import json
+import shlex
+from collections.abc import Iterable, Iterator
+
+from gpu_platform.diagnosis.finding import Finding
+from gpu_platform.diagnosis.objects import Json, KubeObject, quantity
+from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.kube.guards.report import listed
+
+_RETAIN = '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'
+_UNBIND = '{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}'
+
+
+def is_bound(claim: KubeObject) -> bool:
+    return bool(claim.get("status.phase") == "Bound")
+
+
+def what_is_lost(snapshot: Snapshot, claims: Iterable[KubeObject]) -> str:
+    """A line for each claim, which says what deleting it does to its data."""
+
+    def fate(claim: KubeObject) -> str:
+        volume = snapshot.named("PersistentVolume", claim.get("spec.volumeName", ""))
+        if volume and volume.get("spec.persistentVolumeReclaimPolicy") == "Retain":
+            return f"{claim}: its files stay on the volume {volume.name}, but no new claim gets them"
+        return f"{claim}: its volume is deleted, with all its files"
+
+    return listed(map(fate, claims))
+
+
+def rejected_changes(snapshot: Snapshot, claim: KubeObject, wanted: Json) -> Iterator[Finding]:
+    """The edits that Kubernetes does not accept. `wanted` is a `kube.namespace.DeclaredClaim`."""
+    size, storage_class = claim.get("spec.resources.requests.storage"), claim.get("spec.storageClassName")
+    growth = quantity(wanted["size"]) - quantity(size) if wanted.get("size") else 0
+    resize = (wanted["sizeKey"], size, str(wanted.get("size")))
+    if wanted.get("class") not in (None, storage_class):
+        change = (wanted["classKey"], storage_class, wanted["class"])
+        yield _rejected(snapshot, claim, *change, "Kubernetes cannot change the StorageClass of a claim")
+    elif growth and not is_bound(claim):
+        yield _rejected(snapshot, claim, *resize, "Kubernetes cannot resize a claim that has no volume")
+    elif growth < 0:
+        yield _rejected(snapshot, claim, *resize, "Kubernetes cannot make a claim smaller")
+    elif growth and not _allows_expansion(snapshot, storage_class):
+        reason = f"The StorageClass {storage_class} does not set allowVolumeExpansion"
+        yield _rejected(snapshot, claim, *resize, reason)
+
+
+def being_deleted(snapshot: Snapshot, claim: KubeObject) -> Finding:
+    """A deletion cannot be taken back, but the volume can be handed to a new claim of the same name."""
+    volume = KubeObject("PersistentVolume", {"metadata": {"name": claim.get("spec.volumeName")}})
+    helms = {key: value for key, value in claim.annotations.items() if "helm.sh/" in key}
+    metadata = {
+        "name": claim.name,
+        "namespace": claim.namespace,
+        "labels": claim.labels,
+        "annotations": helms,
+    }
+    twin = {"apiVersion": "v1", "kind": claim.kind, "metadata": metadata, "spec": claim.get("spec")}
+    cause = "It was deleted, and goes as soon as no pod mounts it. Its volume may then be deleted too."
+    remedy = (
+        f"First keep the volume:\n{snapshot.command('patch', volume, '-p', _RETAIN)}\n"
+        "Then end the pods that mount the claim. These commands wait for that, and create it again with its "
+        f"files:\n{snapshot.command('wait', claim, '--for=delete', '--timeout=24h')}\n"
+        f"{snapshot.command('patch', volume, '-p', _UNBIND)}\n"
+        f"echo {shlex.quote(json.dumps(twin))} | {snapshot.kubectl('create', '-f', '-')}"
+    )
+    return Finding("deleted-claim", str(claim), cause, remedy)
+
+
+def _allows_expansion(snapshot: Snapshot, name: str) -> bool:
+    storage_class = snapshot.named("StorageClass", name)
+    return storage_class is not None and bool(storage_class.get("allowVolumeExpansion"))
+
+
+def _rejected(snapshot: Snapshot, claim: KubeObject, key: str, old: str, new: str, reason: str) -> Finding:
+    cause = f"{key} would change it from {old} to {new}. {reason}."
+    remedy = f"Set {key} so that the claim keeps {old}."
+    if not claim.get("spec.volumeName"):
+        remedy += (
+            f" Or delete the claim, which has no volume and so no data, and let Pulumi create it again:\n"
+            f"{snapshot.command('delete', claim)}\npulumi up --refresh"
+        )
+    return Finding("rejected-edit", str(claim), cause, remedy)

@@ -1,0 +1,65 @@
+"""Finds the load balancers and disks that Kubernetes made in the cloud.
+
+They outlive their cluster: they are billed, and a load balancer keeps its network from being deleted.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gpu_platform.diagnosis.objects import KubeObject
+from gpu_platform.diagnosis.rules.deletion import BALANCER_FINALIZER, pods_using
+from gpu_platform.diagnosis.snapshot import Snapshot
+
+# Any other volume lives on a node or in a share, so it costs nothing, and may have nobody to delete it.
+_CLOUD_VOLUMES = ("csi", "awsElasticBlockStore", "azureDisk", "azureFile", "gcePersistentDisk", "flexVolume")
+
+
+@dataclass(frozen=True)
+class CloudResource:
+    subject: KubeObject
+    """A Service or a PersistentVolume."""
+    holder: KubeObject | None
+    """The Service or claim that keeps it alive. None for a volume whose claim is gone."""
+
+    def __str__(self) -> str:
+        what = "a load balancer" if self.subject.kind == "Service" else f"the disk {self.subject.name}"
+        return f"{self.holder} ({what})" if self.holder else str(self.subject)
+
+    def is_going(self, snapshot: Snapshot) -> bool:
+        """Whether Kubernetes will remove it with no further deletion by anyone."""
+        if self.holder is None:
+            return True
+        namespace = snapshot.named("Namespace", self.holder.namespace)
+        if namespace is None or namespace.is_terminating:
+            return True
+        pods = [] if self.holder.kind == "Service" else mounting_pods(snapshot, self.holder)
+        return self.holder.is_terminating and all(pod.is_terminating for pod in pods)
+
+
+def cloud_resources(snapshot: Snapshot) -> Iterator[CloudResource]:
+    """Volumes with the reclaim policy Retain are left out, since their owners want them kept."""
+    for service in snapshot.all("Service"):
+        if _has_balancer(service):
+            yield CloudResource(service, service)
+    for volume in snapshot.all("PersistentVolume"):
+        reference = volume.get("spec.claimRef")
+        is_disposable = volume.get("spec.persistentVolumeReclaimPolicy") == "Delete"
+        in_cloud = any(source in volume.get("spec") for source in _CLOUD_VOLUMES)
+        # One that is Available is reserved for a claim that never came, so nothing will reclaim it.
+        if reference and is_disposable and in_cloud and volume.get("status.phase") != "Available":
+            claim = snapshot.named("PersistentVolumeClaim", reference["name"], reference["namespace"])
+            is_its_claim = claim is not None and claim.get("spec.volumeName", volume.name) == volume.name
+            yield CloudResource(volume, claim if is_its_claim else None)
+
+
+def mounting_pods(snapshot: Snapshot, claim: KubeObject) -> list[KubeObject]:
+    """The pods that keep a deleted claim from going. A pod that has no node does not."""
+    return [pod for pod in pods_using(snapshot, claim) if pod.get("spec.nodeName")]
+
+
+def _has_balancer(service: KubeObject) -> bool:
+    if any(BALANCER_FINALIZER.search(finalizer) for finalizer in service.finalizers):
+        return True
+    # Somebody else's finalizer may keep the Service when its balancer is long gone.
+    released = service.is_terminating and not service.get("status.loadBalancer.ingress")
+    return service.get("spec.type") == "LoadBalancer" and not released

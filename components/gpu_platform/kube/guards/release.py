@@ -1,0 +1,63 @@
+"""Judges the move of a Helm release to another namespace or name, which uninstalls it first."""
+
+from collections.abc import Iterator
+
+from gpu_platform.core.consent import is_allowed
+from gpu_platform.diagnosis.client import client_for
+from gpu_platform.diagnosis.finding import Finding, FindingError
+from gpu_platform.diagnosis.objects import Json, KubeObject
+from gpu_platform.diagnosis.snapshot import LiveSource, Snapshot
+from gpu_platform.kube.guards.claims import is_bound, what_is_lost
+from gpu_platform.kube.guards.edits import destructive_edit
+from gpu_platform.kube.guards.release_record import ReleaseRecord
+from gpu_platform.kube.guards.report import listed
+
+_KEYS = {"namespace": "namespace", "release": "releaseName"}
+_OWNER_ANNOTATIONS = {"namespace": "meta.helm.sh/release-namespace", "release": "meta.helm.sh/release-name"}
+
+
+def require_movable(olds: Json, news: Json) -> None:
+    """`olds` and `news` are a ReleaseGuard's inputs, which differ in `namespace` or `release`."""
+    client = client_for(news["kubeconfig"])
+    if (record := ReleaseRecord.find(client, olds["namespace"], olds["release"])) is None:
+        return
+    snapshot, title = Snapshot(LiveSource(client)), f"Release {olds['namespace']}/{olds['release']}"
+    field = "namespace" if olds["namespace"] != news["namespace"] else "release"
+    key, old, new = f"{news['key']}.{_KEYS[field]}", olds[field], news[field]
+
+    def findings() -> Iterator[Finding]:
+        kept = (m.look(client) for m in record.members if m.kept and m.kind == "CustomResourceDefinition")
+        if in_the_way := [each for each in kept if each and not _belongs_to(each, news)]:
+            cause = (
+                f"{key} changes from {old} to {new}, which uninstalls the release and installs it again. The "
+                f"install would fail, because these stay and belong to the old release:{listed(in_the_way)}"
+            )
+            owner = (f"{annotation}={news[name]}" for name, annotation in _OWNER_ANNOTATIONS.items())
+            names = (each.name for each in in_the_way)
+            remedy = (
+                f"Set {key} to {old}. Or hand them to the new release, and run Pulumi again:\n"
+                + snapshot.kubectl("annotate", "--overwrite", "customresourcedefinitions", *names, *owner)
+            )
+            yield Finding("rejected-edit", title, cause, remedy)
+        claims = (m for m in record.members if not m.kept and m.kind == "PersistentVolumeClaim")
+        found = (KubeObject(m.kind, raw) for m in claims if (raw := client.find(m.path)))
+        if (bound := list(filter(is_bound, found))) and not is_allowed(key):
+            loss = f"That uninstalls the release, and deletes its claims:{what_is_lost(snapshot, bound)}"
+            yield destructive_edit(title, key, old, new, loss)
+
+    if refusals := list(findings()):
+        raise FindingError(*refusals)
+
+
+def require_consent_to_give_up_namespace(guard: Json) -> None:
+    """Pulumi deletes a namespace that the program no longer declares, though the release still uses it."""
+    key, name = f"{guard['key']}.createNamespace", guard["namespace"]
+    if not is_allowed(key):
+        snapshot = Snapshot(LiveSource(client_for(guard["kubeconfig"])))
+        claims = what_is_lost(snapshot, filter(is_bound, snapshot.all("PersistentVolumeClaim", name)))
+        loss = f"That deletes the namespace, with the release and all else that it holds.{claims}"
+        raise FindingError(destructive_edit(f"Namespace {name}", key, "true", "false", loss))
+
+
+def _belongs_to(subject: KubeObject, release: Json) -> bool:
+    return all(subject.annotations.get(key) == release[name] for name, key in _OWNER_ANNOTATIONS.items())

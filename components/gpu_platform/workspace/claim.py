@@ -1,0 +1,56 @@
+"""A workspace's shared claim."""
+
+import asyncio
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from gpu_platform.core.earlier_outputs import earlier_outputs, resolved
+from gpu_platform.diagnosis.finding import FindingError
+from gpu_platform.kube.scope import Scope
+from gpu_platform.workspace.settings import CLAIM
+
+UNUSED_CLAIM = "unusedClaim"
+
+
+def declare_claim(
+    scope: Scope, namespace: pulumi.Input[str], storage_class: str, size: str, **options: Any
+) -> pulumi.Resource:
+    return k8s.core.v1.PersistentVolumeClaim(
+        scope.child("shared"),
+        metadata={"name": CLAIM, "namespace": namespace},
+        spec={
+            "access_modes": ["ReadWriteMany"],
+            "storage_class_name": storage_class,
+            "resources": {"requests": {"storage": size}},
+        },
+        # It goes with the namespace. Deleted by itself, it would wait for the team's pods for ever.
+        opts=scope.options(retain_on_delete=True, **options),
+    )
+
+
+async def keep_unused_claim(scope: Scope, namespace: pulumi.Output[str]) -> str | None:
+    """With `storageGib: 0`, goes on declaring the claim of an earlier run, and returns its name.
+
+    The claim stays in the cluster either way. Had it left the state, Pulumi's Kubernetes provider 4.29 and
+    later would fail to create it when storageGib is raised again.
+    """
+    if not any(each.value for each in await earlier_outputs(scope.component, "claim", UNUSED_CLAIM)):
+        return None
+    kubeconfig, name = [(await resolved(each)).value for each in (scope.cluster.kubeconfig, namespace)]
+    if not (kubeconfig and (spec := await asyncio.to_thread(_live_spec, kubeconfig, name))):
+        return None
+    size = spec["resources"]["requests"]["storage"]
+    declare_claim(scope, namespace, spec["storageClassName"], size, ignore_changes=["spec"])
+    return CLAIM
+
+
+def _live_spec(kubeconfig: str, namespace: str) -> Any:
+    from gpu_platform.diagnosis.client import client_for
+
+    try:
+        found = client_for(kubeconfig).find(f"/api/v1/namespaces/{namespace}/persistentvolumeclaims/{CLAIM}")
+    except FindingError:  # the cluster's gate says so
+        return None
+    return found and found["spec"]
