@@ -71,4 +71,8 @@ class GpuPlatformArgs(Model):
         for path, namespace in claims:
             if owners.setdefault(namespace, path) != path:
                 cause = f"The namespace {namespace} belongs to {owners[namespace]}"
-                yield Problem(f"{path}.namespace", cause, "Choose another")
+                remedy = (
+                    "Choose another for the one that is not deployed yet: moving a deployed one deletes its "
+                    "namespace"
+                )
+                yield Problem(f"{path}.namespace", cause, remedy)

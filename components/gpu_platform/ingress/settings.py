@@ -157,7 +157,7 @@ class IngressSettings(ChartSettings):
     def _acme_problems(self, cluster: ClusterPlan) -> Iterable[Problem]:
         challenge, obstacle = self.challenge(cluster), self._dns01_obstacle(cluster)
         if challenge == "dns01" and obstacle:
-            remedy = "Mend that, or use mode: issuer with a DNS-01 issuer of your own"
+            remedy = "Fix that, or use mode: issuer with a DNS-01 issuer of your own"
             yield Problem("tls.challenge", f"DNS-01 cannot work: {obstacle}", remedy)
         # On your Traefik the allow-list guards our routes only, and challenges pass beside it.
         if challenge == "http01" and self.install and (self.internal or self.is_restricted(cluster)):

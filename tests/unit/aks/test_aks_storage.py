@@ -82,7 +82,7 @@ def test_a_wrong_id_in_an_output_is_explained(deploy):
     ("account", "words"),
     [
         ({"kind": "StorageV2"}, "no NFS shares"),
-        ({"kind": "FileStorage", "enableHttpsTrafficOnly": True}, "--https-only false"),
+        ({"kind": "FileStorage", "enableHttpsTrafficOnly": True}, "made for NFS"),
     ],
 )
 def test_an_account_that_could_not_be_mounted_is_refused(aks, account, words):

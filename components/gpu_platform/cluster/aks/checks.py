@@ -139,7 +139,8 @@ def _pool_names(plan: ClusterPlan) -> Found:
     taken: dict[str, str] = {}
     for pool in plan.pools.values():
         if (other := taken.setdefault(pool_name(pool.name), pool.name)) != pool.name:
-            yield Problem(pool.path, f"It would get the same name in AKS as {other}", "Rename one of the two")
+            remedy = "Rename the one that is not deployed yet: renaming a pool replaces its nodes"
+            yield Problem(pool.path, f"It would get the same name in AKS as {other}", remedy)
 
 
 def _gpu_pool(plan: ClusterPlan, pool: Pool) -> Found:

@@ -99,7 +99,10 @@ def _require_nfs(kind: str | None, https_only: bool | None) -> None:
     if kind not in (None, "FileStorage"):
         problem = Problem(_KEY, f"A {kind} account has no NFS shares", "Name a premium FileStorage account")
     elif https_only:
-        remedy = "Turn it off with: az storage account update --https-only false --ids ID"
+        remedy = (
+            'Name an account that was made for NFS. Or turn off "Secure transfer required" on this one, '
+            "which allows unencrypted access to all of its shares"
+        )
         problem = Problem(_KEY, "The account requires secure transfer, which stops NFS mounts", remedy)
     else:
         return
