@@ -91,7 +91,7 @@ def break_things(cluster, eventually):
     kube.create("apiservices", {"metadata": {"name": "v1.metrics.example.com"}, "spec": api})
 
 
-def test_it_names_each_fault_by_reading_and_its_commands_mend_them(cluster, monkeypatch, eventually):
+def test_it_names_each_fault_by_reading_and_its_commands_run(cluster, monkeypatch, eventually):
     kubeconfig = cluster.plane.kubeconfig_path
     eventually(lambda: not findings_of(kubeconfig))
     break_things(cluster, eventually)
@@ -107,12 +107,12 @@ def test_it_names_each_fault_by_reading_and_its_commands_mend_them(cluster, monk
     assert {ask.method for ask in ours} == {"GET"}
     assert {"PartialObjectMetadata" in a.headers["Accept"] for a in ours if "secrets" in a.url.path} == {True}
 
-    mendable = {"untolerated-taint", "pod-security", "stuck-finalizer", "dead-apiservice"}
+    fixable = {"stuck-finalizer", "dead-apiservice"}
     path = f"{toolchain.control_plane_programs()}{os.pathsep}{os.defpath}"
     for finding in found.values():
         command = finding["remedy"].splitlines()[-1]
         subprocess.run(command, shell=True, check=True, env={"PATH": path, "HOME": str(kubeconfig.parent)})
-    eventually(lambda: not mendable & {code for code, _ in findings_of(kubeconfig)})
+    eventually(lambda: not fixable & {code for code, _ in findings_of(kubeconfig)})
 
 
 def login(code):
@@ -147,7 +147,10 @@ def test_an_unreachable_cluster(cluster, tmp_path):
     with refusing_port() as port:
         config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{port.getsockname()[1]}"
         (tmp_path / "config").write_text(json.dumps(config))
-        assert [code for code, _ in findings_of(tmp_path / "config")] == ["unreachable-cluster"]
+        (finding,) = findings_of(tmp_path / "config").values()
+    assert finding["code"] == "unreachable-cluster"
+    # This may be an outage, in which the command that forgets a cluster would empty the state.
+    assert "DELETE_UNREACHABLE" not in finding["remedy"]
 
 
 def test_it_must_be_told_which_cluster():

@@ -97,8 +97,9 @@ class Client:
     def _unreachable(self, reason: object) -> AccessError:
         remedy = (
             "Check that this machine's address is in cluster.allowedCidrs, or that you are on the network of "
-            "a private endpoint, and that the kubeconfig is current. Only if the cluster was deleted, make "
-            f"Pulumi forget what was in it:\n{FORGET_CLUSTER}"
+            "a private endpoint, and that the kubeconfig is current. During an outage, wait and run again. "
+            "If the cloud's console shows that the cluster was deleted, follow "
+            "docs/recovery.md#the-cluster-was-deleted."
         )
         cause = f"The API server cannot be reached: {one_line(reason)}"
         return AccessError(Finding("unreachable-cluster", str(self), cause, remedy))

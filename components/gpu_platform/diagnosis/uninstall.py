@@ -7,6 +7,7 @@ from gpu_platform.diagnosis.finding import Finding, Progress
 from gpu_platform.diagnosis.objects import KubeObject
 from gpu_platform.diagnosis.rules.deletion import FINALIZER_SECONDS, held, pods_using
 from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.volumes import disposable_volumes, retain_command
 
 # The namespaced kinds that the components declare.
 _DECLARED = {
@@ -58,5 +59,13 @@ def _in_use(snapshot: Snapshot, claim: KubeObject) -> Finding | None:
         return None
     users = {str(pod.workload): pod.workload for pod in pods}
     cause = f"It was deleted, but stays for as long as {', '.join(users)} mounts it."
-    commands = "\n".join(snapshot.command("delete", user) for user in users.values())
-    return Finding("claim-in-use", str(claim), cause, f"Let that work finish, then delete it:\n{commands}")
+    remedy = "A deleted claim cannot be restored. Copy out what you need, and let that work finish."
+    if volumes := disposable_volumes(snapshot, [claim]):
+        remedy += (
+            " Its volume and the data are deleted when the last of those pods is gone. To keep them, and pay "
+            "for the storage until you delete it yourself:\n"
+        )
+        remedy += "\n".join(retain_command(snapshot, volume) for volume in volumes)
+    listing = snapshot.kubectl("get", "pods", *(pod.name for pod in pods), namespace=claim.namespace)
+    remedy += f"\nThe claim goes once these pods are deleted:\n{listing}"
+    return Finding("claim-in-use", str(claim), cause, remedy)

@@ -41,7 +41,7 @@ def test_the_taint_that_blocks_the_gpu_node_is_named_not_the_tolerated_one():
     assert finding.code == "untolerated-taint"
     assert "spot=yes:NoSchedule" in finding.cause
     assert GPU not in finding.cause
-    assert finding.remedy.endswith("\nkubectl taint node gpu-0 spot:NoSchedule-")
+    assert '[{"key": "spot", "operator": "Exists", "effect": "NoSchedule"}]' in finding.remedy
 
 
 def test_a_cpu_pod_is_sent_to_the_system_pool():

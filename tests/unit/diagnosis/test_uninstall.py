@@ -81,7 +81,7 @@ def test_a_claim_names_the_pod_that_keeps_it_unless_that_is_ending():
     claim = thing("PersistentVolumeClaim", "data", metadata=held)
     volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
     (finding,) = awaited(pod("train", volumes=volumes), of_chart=[claim])
-    assert (finding.code, "kubectl -n app delete pod train" in finding.remedy) == ("claim-in-use", True)
+    assert (finding.code, "kubectl -n app get pods train" in finding.remedy) == ("claim-in-use", True)
     assert (
         awaited(pod("train", volumes=volumes, metadata={"deletionTimestamp": ago(1)}), of_chart=[claim]) == []
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from gpu_platform.diagnosis.finding import Finding
 from gpu_platform.diagnosis.objects import KubeObject
+from gpu_platform.diagnosis.ownership import is_stack_namespace
 from gpu_platform.diagnosis.rules import News
 from gpu_platform.diagnosis.snapshot import Snapshot
 from gpu_platform.diagnosis.text import one_line
@@ -16,20 +17,38 @@ def refused_pods(snapshot: Snapshot, namespace: str | None) -> News:
     for workload, message in _refusals(snapshot, namespace):
         cause = f"Its pods are refused: {one_line(message)}"
         if "violates PodSecurity" in message:
-            label = "pod-security.kubernetes.io/enforce"
-            level = "baseline" if '"restricted' in message else "privileged"
-            relax = snapshot.kubectl(
-                "label", "namespace", workload.namespace, "--overwrite", f"{label}={level}"
-            )
-            remedy = f"Change the pod's securityContext as the message says. Or, if you trust it:\n{relax}"
+            remedy = _pod_security_remedy(snapshot, workload.namespace, message)
             yield Finding("pod-security", str(workload), cause, remedy)
         elif re.search("exceeded quota|failed quota|insufficient quota|usage per (Container|Pod)", message):
-            usage = snapshot.kubectl("describe", "resourcequota,limitrange", namespace=workload.namespace)
-            remedy = f"Ask for less, stop other pods, or raise or add the quota. What is used:\n{usage}"
+            remedy = _quota_remedy(snapshot, workload.namespace, message)
             yield Finding("quota-exceeded", str(workload), cause, remedy)
         elif snapshot.age(workload) > _RACE_SECONDS:
-            remedy = f"Mend what the message names:\n{snapshot.command('describe', workload)}"
+            remedy = f"Fix what the message names:\n{snapshot.command('describe', workload)}"
             yield Finding("pod-refused", str(workload), cause, remedy)
+
+
+def _pod_security_remedy(snapshot: Snapshot, namespace: str, message: str) -> str:
+    level = "baseline" if '"restricted' in message else "privileged"
+    if is_stack_namespace(snapshot, namespace):
+        relax = (
+            f"set workspaces.<name>.podSecurity, or the HelmApp's podSecurity, to {level} and run pulumi up. "
+            "Where the stack sets the level, a label changed by hand is undone or makes pulumi up fail."
+        )
+    else:
+        relax = f"ask the namespace's owner for the label pod-security.kubernetes.io/enforce={level}."
+    labels = snapshot.kubectl("get", "namespace", namespace, "--show-labels")
+    return (
+        f"Change the pod's securityContext as the message says. Or, if you trust all pods in namespace "
+        f"{namespace}, {relax} Its labels:\n{labels}"
+    )
+
+
+def _quota_remedy(snapshot: Snapshot, namespace: str, message: str) -> str:
+    more = "have the namespace's owner raise or add the quota"
+    if "exceeded quota: gpus," in message and is_stack_namespace(snapshot, namespace):
+        more = "raise workspaces.<name>.gpus and run pulumi up"
+    usage = snapshot.kubectl("describe", "resourcequota,limitrange", namespace=namespace)
+    return f"Ask for less, wait for other pods to finish, or {more}. What is used:\n{usage}"
 
 
 def _refusals(snapshot: Snapshot, namespace: str | None) -> Iterator[tuple[KubeObject, str]]:

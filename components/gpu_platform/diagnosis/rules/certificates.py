@@ -31,7 +31,7 @@ def _explain(snapshot: Snapshot, certificate: KubeObject) -> Finding | Progress:
             )
         ready = issuer.condition("Ready")
         if ready.get("status") == "False" and (is_overdue or "ACME" in ready.get("reason", "")):
-            return finding(f"{issuer} is not ready: {ready.get('message')}", "Mend the issuer", issuer)
+            return finding(f"{issuer} is not ready: {ready.get('message')}", "Fix the issuer", issuer)
     hosts = {host.removeprefix("*.") for host in certificate.get("spec.dnsNames", [])}
     for challenge in snapshot.all("Challenge", certificate.namespace):
         reason = challenge.get("status.reason", "")
@@ -49,10 +49,10 @@ def _explain(snapshot: Snapshot, certificate: KubeObject) -> Finding | Progress:
                 )
             return _not_pointing_here(snapshot, certificate, challenge)
         if "propagation" not in reason or snapshot.age(challenge) > _ISSUE_SECONDS:
-            return finding(f"Its challenge fails: {reason}", "Mend what it names", challenge)
+            return finding(f"Its challenge fails: {reason}", "Fix what it names", challenge)
     issuing = certificate.condition("Issuing")
     if issuing.get("reason") == "Failed":
-        advice = "Mend what it names. cert-manager tries again after an hour, or at once with `cmctl renew`"
+        advice = "Fix what it names. cert-manager tries again after an hour, or at once with `cmctl renew`"
         return finding(f"Issuing failed: {issuing.get('message')}", advice, certificate)
     if snapshot.age(certificate) > _ISSUE_SECONDS:
         message = certificate.condition("Ready").get("message", "cert-manager has not looked at it")

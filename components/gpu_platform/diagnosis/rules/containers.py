@@ -4,6 +4,7 @@ import re
 
 from gpu_platform.diagnosis.finding import Finding, Progress
 from gpu_platform.diagnosis.objects import Json, KubeObject
+from gpu_platform.diagnosis.ownership import is_stack_namespace, values_hint
 from gpu_platform.diagnosis.rules import News, gpus
 from gpu_platform.diagnosis.snapshot import Snapshot
 from gpu_platform.diagnosis.text import one_line, quoted_log
@@ -47,7 +48,7 @@ def failed_jobs(snapshot: Snapshot, namespace: str | None) -> News:
                 break
         logs = snapshot.kubectl("logs", f"job/{job.name}", "--all-containers", namespace=job.namespace)
         remedy = (
-            f"Mend what its log names, then run it again (pulumi up does, for a Job of the stack):\n{logs}"
+            f"Fix what its log names, then run it again (pulumi up does, for a Job of the stack):\n{logs}"
         )
         yield Finding("failed-job", str(job), cause, remedy)
 
@@ -113,9 +114,11 @@ def _crash_loop(snapshot: Snapshot, pod: KubeObject, status: Json) -> Finding:
     name = status["name"]
     cause = f"It has restarted {status['restartCount']} times. "
     cause += _last_words(snapshot, pod, name, ended, previous=not current)
-    mend = "Raise its memory limit" if ended.get("reason") == "OOMKilled" else "Mend what its log names"
+    advice = "Fix what its log names."
+    if ended.get("reason") == "OOMKilled":
+        advice = f"Raise its memory limit.{values_hint(snapshot, pod.namespace)}"
     logs = snapshot.kubectl("logs", pod.name, "-c", name, "--previous", namespace=pod.namespace)
-    return Finding("crash-loop", str(pod.workload), cause, f"{mend}. The whole log:\n{logs}")
+    return Finding("crash-loop", str(pod.workload), cause, f"{advice} The whole log:\n{logs}")
 
 
 def _last_words(snapshot: Snapshot, pod: KubeObject, container: str, ended: Json, *, previous: bool) -> str:
@@ -125,7 +128,7 @@ def _last_words(snapshot: Snapshot, pod: KubeObject, container: str, ended: Json
 
 
 def _cannot_start(snapshot: Snapshot, pod: KubeObject, message: object) -> Finding:
-    remedy = f"Create or mend what the message names. All its events:\n{snapshot.command('describe', pod)}"
+    remedy = f"Create or fix what the message names. All its events:\n{snapshot.command('describe', pod)}"
     return Finding("cannot-start", str(pod.workload), f"It cannot start: {one_line(message)}", remedy)
 
 
@@ -141,7 +144,13 @@ def _pull_failure(snapshot: Snapshot, pod: KubeObject, status: Json, waiting: Js
     if _REFUSED.search(answer):
         return Finding("bad-pull-secret", title, cause, _pull_secret_remedy(snapshot, pod, image))
     if _NOT_FOUND.search(answer) or waiting["reason"] == "InvalidImageName":
-        remedy = "Correct the name or tag in the chart's values or the pod's spec:"
+        remedy = "Correct the name or tag in the chart's values or the pod's spec."
+        if hint := values_hint(snapshot, pod.namespace):
+            remedy += (
+                f"{hint} The stack's other images are gpuOperator.proofImage, tao.writeProofImage and "
+                "tao.frontDoorImage."
+            )
+        remedy += " The pod's events:"
         return Finding("image-not-found", title, cause, f"{remedy}\n{snapshot.command('describe', pod)}")
     if snapshot.deploying and snapshot.age(pod) < _SET_UP_SECONDS:
         return Progress(title, f"trying again to pull {image}")
@@ -153,10 +162,13 @@ def _pull_secret_remedy(snapshot: Snapshot, pod: KubeObject, image: str) -> str:
     secrets = ", ".join(secret.get("name", "") for secret in pod.get("spec.imagePullSecrets", []))
     if not secrets:
         advice = "The pod names no pull secret. Check the image's name, or add one under imagePullSecrets:"
-    elif image.startswith("nvcr.io/"):
-        return (
-            f"NGC refuses the key in the pull secret {secrets}, or that secret is missing. Set a key that "
-            "may read this image:\npulumi config set --secret gpu-platform:ngcApiKey\npulumi up"
+    elif image.startswith("nvcr.io/") and is_stack_namespace(snapshot, pod.namespace):
+        # No command lines: the first would prompt for the key, and take the second as the answer.
+        advice = (
+            f"NGC refuses the key in the pull secret {secrets}, or that secret is missing. If the stack made "
+            "it, store a key that may read this image (pulumi config set --secret gpu-platform:ngcApiKey), "
+            "then run pulumi up. TAO 5.5 pulls with ngcLegacyApiKey instead, if that is set. The namespace's "
+            "pull secrets:"
         )
     else:
         advice = f"Check that the pull secret {secrets} exists and holds a valid login for this registry:"

@@ -1,15 +1,14 @@
 """Namespaces and objects that will not go."""
 
-import json
 import re
-import shlex
 from collections.abc import Iterator
 
 from gpu_platform.diagnosis.finding import Finding, Progress
 from gpu_platform.diagnosis.objects import KubeObject
-from gpu_platform.diagnosis.rules import News
+from gpu_platform.diagnosis.rules import News, finalizers
 from gpu_platform.diagnosis.snapshot import Snapshot
 from gpu_platform.diagnosis.text import one_line
+from gpu_platform.diagnosis.volumes import disposable_volumes, is_disposable
 
 FINALIZER_SECONDS = 15
 _SLOW_SECONDS = 600
@@ -71,19 +70,16 @@ def still_terminating(snapshot: Snapshot, namespace: KubeObject) -> Finding:
 def held(snapshot: Snapshot, subject: KubeObject, *, at_once: bool = False) -> Finding | Progress:
     """Why an object that was deleted is still there."""
     waited = snapshot.since(subject.get("metadata.deletionTimestamp"))
-    finalizers = _own_finalizers(subject) if subject.kind == "Namespace" else subject.finalizers
-    for finalizer in finalizers:
+    names = _own_finalizers(subject) if subject.kind == "Namespace" else subject.finalizers
+    for finalizer in names:
         if is_slow_finalizer(finalizer):
             stuck = waited >= _SLOW_SECONDS and not _waits_for_others(snapshot, subject, finalizer)
         else:
             stuck = subject.is_terminating and (at_once or waited >= FINALIZER_SECONDS)
         if stuck:
             return _stuck_finalizer(snapshot, subject, finalizer)
-    if subject.kind == "Pod" and not finalizers and waited >= _POD_SECONDS:
-        cause = "Its grace period is over, and its node has not confirmed that it stopped."
-        remedy = "Mend or remove the node. Once you know that the pod no longer runs:\n"
-        remedy += snapshot.command("delete", subject, "--grace-period=0", "--force")
-        return Finding("stuck-pod", str(subject), cause, remedy)
+    if subject.kind == "Pod" and not names and waited >= _POD_SECONDS:
+        return _stuck_pod(snapshot, subject)
     return Progress(str(subject), "being deleted")
 
 
@@ -117,27 +113,42 @@ def _own_finalizers(namespace: KubeObject) -> list[str]:
 
 
 def _stuck_finalizer(snapshot: Snapshot, subject: KubeObject, finalizer: str) -> Finding:
-    cause = f"It was deleted, but nothing removes its finalizer {finalizer}."
-    if subject.namespace:
-        cause += f" Namespace {subject.namespace} cannot be deleted while it is there."
-    if finalizer in subject.finalizers:
-        path = f"/metadata/finalizers/{subject.finalizers.index(finalizer)}"
-        patch = [{"op": "test", "path": path, "value": finalizer}, {"op": "remove", "path": path}]
-        command = snapshot.command("patch", subject, "--type=json", "-p", json.dumps(patch))
-    else:  # a namespace's spec.finalizers change only through its finalize endpoint
-        kept = [name for name in subject.get("spec.finalizers") if name != finalizer]
-        endpoint = f"/api/v1/namespaces/{subject.name}/finalize"
-        steps = [
-            snapshot.command("get", subject, "-o", "json"),
-            shlex.join(["jq", f".spec.finalizers = {json.dumps(kept)}"]),
-            snapshot.kubectl("replace", "--raw", endpoint, "-f", "-"),
-        ]
-        command = " | ".join(steps)
+    if is_slow_finalizer(finalizer) or finalizers.is_cloud_finalizer(finalizer):
+        return finalizers.must_stay(snapshot, subject, finalizer)
+    return finalizers.may_be_removed(snapshot, subject, finalizer, _volumes_at_risk(snapshot, subject))
+
+
+def _volumes_at_risk(snapshot: Snapshot, subject: KubeObject) -> list[KubeObject]:
+    """Those that only this object still keeps from being deleted."""
+    if subject.kind == "PersistentVolume":
+        return [subject] if is_disposable(subject) else []
+    if subject.kind == "PersistentVolumeClaim":
+        return disposable_volumes(snapshot, [subject])
+    claims = snapshot.all("PersistentVolumeClaim", subject.namespace or None)
+    if subject.kind == "Pod":
+        mounted = claims_of(_whole(snapshot, subject))
+        return disposable_volumes(snapshot, (c for c in claims if c.is_terminating and c.name in mounted))
+    # Kubernetes deletes a claim with its owner, such as an operator's database.
+    uid = subject.get("metadata.uid")
+    owned = (c for c in claims if any(o.get("uid") == uid for o in c.get("metadata.ownerReferences", [])))
+    return disposable_volumes(snapshot, owned)
+
+
+def _stuck_pod(snapshot: Snapshot, pod: KubeObject) -> Finding:
+    cause = "Its grace period is over, and its node has not confirmed that it stopped."
+    node = _whole(snapshot, pod).get("spec.nodeName")
     remedy = (
-        "Get the controller that owns this finalizer running again. If it is gone for good, clean up what it "
-        f"would have, then remove the finalizer and run Pulumi again:\n{command}"
+        "Restart its node, or delete that machine in the cloud's console: Kubernetes then removes the pod. "
+        "Do not force the pod's deletion. It may still be writing to a volume, which another pod could then "
+        "mount, or Kubernetes delete. To see what is wrong:\n"
     )
-    return Finding("stuck-finalizer", str(subject), cause, remedy)
+    remedy += snapshot.kubectl("describe", "node", node) if node else snapshot.command("describe", pod)
+    return Finding("stuck-pod", str(pod), cause, remedy)
+
+
+def _whole(snapshot: Snapshot, pod: KubeObject) -> KubeObject:
+    """What remains in a namespace is listed without its spec."""
+    return snapshot.named("Pod", pod.name, pod.namespace) or pod
 
 
 _KINDS = {
@@ -167,10 +178,17 @@ def _dead(snapshot: Snapshot, service: KubeObject) -> Finding:
         f"It is unavailable ({condition.get('reason')}: {one_line(condition.get('message', ''))}). "
         "While any API service is down, Kubernetes deletes no namespace."
     )
-    backend = service.get("spec.service.namespace", "kube-system")
-    remedy = (
-        f"Get the pods behind Service {backend}/{service.get('spec.service.name')} running:\n"
-        f"{snapshot.kubectl('get', 'pods', namespace=backend)}\n"
-        f"Or, if it was uninstalled, remove what it left:\n{snapshot.command('delete', service)}"
-    )
+    namespace = service.get("spec.service.namespace", "kube-system")
+    backend = f"Service {namespace}/{service.get('spec.service.name')}"
+    if condition.get("reason") == "ServiceNotFound":
+        remedy = (
+            f"Its {backend} does not exist. Reinstall the add-on that it belongs to, or remove this "
+            f"leftover registration, which holds no data:\n{snapshot.command('delete', service)}"
+        )
+    else:
+        remedy = (
+            f"Get the pods behind {backend} running, and let the API server reach them. Do not delete the "
+            "APIService: its add-on is still installed, and would stay broken. The pods:\n"
+            + snapshot.kubectl("get", "pods", namespace=namespace)
+        )
     return Finding("dead-apiservice", str(service), cause, remedy)

@@ -49,7 +49,11 @@ def unavailable(snapshot: Snapshot, node: KubeObject) -> Finding | Progress:
     if node.is_terminating or "ToBeDeletedByClusterAutoscaler" in taints:
         return Progress(str(node), "being removed")
     if node.get("spec.unschedulable"):
-        remedy = f"If no upgrade or repair is under way:\n{snapshot.kubectl('uncordon', node.name)}"
+        remedy = (
+            "An upgrade or a repair cordons a node before it removes the node and its pods, so wait for that "
+            "to end. If somebody cordoned it by hand, ask them to uncordon it. Its events:\n"
+            + snapshot.command("describe", node)
+        )
         return Finding("node-unavailable", str(node), "It is cordoned, so it takes no pods.", remedy)
     detail = f"it carries {taints}" if node.is_ready else one_line(ready.get("message", "it is not ready"))
     remedy = f"See its conditions, then repair or replace the machine:\n{snapshot.command('describe', node)}"
@@ -176,7 +180,8 @@ def _no_gpu(snapshot: Snapshot, node: KubeObject, reason: str, suspect: KubeObje
     else:
         pods = snapshot.kubectl("get", "pods", "-A", "--field-selector", f"spec.nodeName={node.name}")
         remedy = (
-            "Install the GPU Operator with its device plugin on. If the node's image has no driver, set "
+            "The stack's GPU Operator runs the device plugin: check that it is installed, and that "
+            "gpuOperator.values does not turn devicePlugin off. If the node's image has no driver, set "
             f"cluster.driver to operator. To see what runs there:\n{pods}"
         )
     return Finding("no-gpu", str(node), f"This GPU node advertises no nvidia.com/gpu: {reason}.", remedy)

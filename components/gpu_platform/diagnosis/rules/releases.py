@@ -24,11 +24,15 @@ def left_pending(snapshot: Snapshot, record: KubeObject) -> Finding:
         f"An interrupted run left it {record.labels['status']}, and Helm refuses to touch a pending release."
     )
     # Unlike `helm uninstall` or `rollback`, this disturbs no pod, volume or load balancer.
-    forget = snapshot.kubectl("delete", "secret", record.name, namespace=record.namespace)
+    # The selector spares the record if its run was alive after all, and has finished since.
+    still_pending = f"--selector=owner=helm,status={record.labels['status']}"
+    by_name = f"--field-selector=metadata.name={record.name}"
+    forget = snapshot.kubectl("delete", "secret", by_name, still_pending, namespace=record.namespace)
     remedy = (
-        "Make sure that no other run is working on it. Then drop the record of that revision; the next run "
-        f"takes over what it made:\n{forget}\npulumi up --refresh\n"
-        "If that run was Pulumi's, `gpu-platform recover --stack NAME` does this and releases its lock."
+        "Make sure that no other run is working on it. If the interrupted run was Pulumi's, use "
+        "gpu-platform recover --stack NAME, which also releases the stack's lock. Otherwise delete Helm's "
+        f"record of that revision. Pods and volumes stay:\n{forget}\n"
+        "Then install it again (for a release of the stack, with pulumi up --refresh)."
     )
     return Finding("pending-release", _title(record), cause, remedy)
 

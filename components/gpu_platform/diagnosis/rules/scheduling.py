@@ -5,6 +5,7 @@ from collections import Counter
 
 from gpu_platform.diagnosis.finding import Finding, Progress
 from gpu_platform.diagnosis.objects import KubeObject
+from gpu_platform.diagnosis.ownership import SYSTEM_POOL, is_stack_namespace, pool_of
 from gpu_platform.diagnosis.rules import News, gpus, placement
 from gpu_platform.diagnosis.rules.deletion import claims_of
 from gpu_platform.diagnosis.rules.taints import untolerated
@@ -15,6 +16,7 @@ _VERDICT_SECONDS = 90  # for an autoscaler to say whether it will add a node
 _SCALE_UP_SECONDS = 1200
 _SCALING = ("TriggeredScaleUp", "Nominated")
 _NOT_SCALING = ("NotTriggerScaleUp", "FailedScaleUp")
+_IF_OURS = "in a cluster that the stack made"
 _SHORTAGES = {"cpu": "insufficient-cpu", "memory": "insufficient-memory"}
 
 
@@ -35,7 +37,10 @@ def _explain(snapshot: Snapshot, pod: KubeObject) -> Finding | Progress:
     for name in claims_of(pod):
         claim = snapshot.named("PersistentVolumeClaim", name, pod.namespace)
         if claim is None:
-            remedy = "Create the claim, or correct its name. These exist:\n"
+            remedy = "Correct the claim's name, or create the claim."
+            if is_stack_namespace(snapshot, pod.namespace):
+                remedy += " The stack creates a workspace's claim if workspaces.<name>.storageGib is above 0."
+            remedy += " These exist:\n"
             remedy += snapshot.kubectl("get", "persistentvolumeclaims", namespace=pod.namespace)
             return Finding(
                 "unbound-claim", title, f"It mounts the claim {name}, which does not exist.", remedy
@@ -102,11 +107,17 @@ def _no_node(snapshot: Snapshot, pod: KubeObject, wants_gpu: bool) -> Finding | 
         cause = "It asks for a GPU, and the cluster has no GPU node."
         if unseen := next(filter(None, (gpus.kept_off(snapshot, n) for n in snapshot.all("Node"))), None):
             cause += f"\nOne may have gone unnoticed. {unseen.object}: {unseen.cause}"
-        remedy = f"Add a GPU pool, or raise its min, and check the cloud's GPU quota. The nodes:\n{listing}"
+        remedy = (
+            "Add a pool under cluster.gpuPools, or raise cluster.gpuPools.<pool>.min, and check the cloud's "
+            f"GPU quota. On an existing cluster, ask its owner for a GPU node. The nodes:\n{listing}"
+        )
         return Finding("no-gpu", title, cause, remedy)
     kind = "GPU node" if wants_gpu else "node"
     cause = f"No {kind} matches {json.dumps(selector)}." if selector else "The cluster has no node."
-    remedy = f"Correct its node selector or affinity, or add such a node. The nodes' labels:\n{listing}"
+    remedy = (
+        "Correct its node selector or affinity, or add such a node. A pool of the stack gets its labels from "
+        f"cluster.gpuPools.<pool>.labels. The nodes' labels:\n{listing}"
+    )
     return Finding("no-matching-node", title, cause, remedy)
 
 
@@ -134,9 +145,33 @@ def _shortage(
         f"It asks for {_amount(resource, wanted)} {resource}. Of the nodes that it may use, {node.name} "
         f"comes closest, with {_amount(resource, short[resource])} free of {_amount(resource, total)}."
     )
-    mend = "use a pool of larger machines" if wanted > total else "stop other pods, or let the pool grow"
-    remedy = f"Ask for less, or {mend}. To see what uses the node:\n{snapshot.command('describe', node)}"
+    advice = _larger_nodes(node) if wanted > total else _more_nodes(node)
+    remedy = f"Ask for less, {advice}. To see what uses the node:\n{snapshot.command('describe', node)}"
     return Finding(code, str(pod.workload), cause, remedy)
+
+
+def _more_nodes(node: KubeObject) -> str:
+    pool = pool_of(node)
+    if pool is None:
+        grow = "add nodes" + ("" if gpus.is_gpu_node(node) else f" ({_IF_OURS}, cluster.systemPool.count)")
+    else:
+        grow = (
+            "raise cluster.systemPool.count" if pool == SYSTEM_POOL else f"raise cluster.gpuPools.{pool}.max"
+        )
+    return f"wait for other pods to finish, or {grow}"
+
+
+def _larger_nodes(node: KubeObject) -> str:
+    if not gpus.is_gpu_node(node):
+        return (
+            f"or use larger nodes ({_IF_OURS}, cluster.systemPool.machine, which replaces the system nodes)"
+        )
+    if pool_of(node) is None:
+        return "or add larger GPU nodes"
+    return (
+        "or add a pool with a larger machine or more gpusPerNode under cluster.gpuPools. Changing those keys "
+        "on this pool would replace its nodes, and end the pods on them"
+    )
 
 
 def _other_reason(snapshot: Snapshot, pod: KubeObject) -> Finding | Progress:

@@ -4,6 +4,7 @@ import re
 
 from gpu_platform.diagnosis.finding import Finding, Progress
 from gpu_platform.diagnosis.objects import KubeObject, quantity
+from gpu_platform.diagnosis.ownership import is_stack_namespace
 from gpu_platform.diagnosis.rules import News
 from gpu_platform.diagnosis.snapshot import Snapshot
 from gpu_platform.diagnosis.text import one_line
@@ -30,12 +31,20 @@ def _explain(snapshot: Snapshot, claim: KubeObject) -> Finding | Progress | None
 
     volumes = snapshot.kubectl("get", "persistentvolumes")
     if claim.get("status.phase") == "Lost":
-        return finding("Its volume was deleted.", "Restore the volume, or delete the claim", volumes)
+        advice = (
+            "The disk or share behind it may still hold the data. Find it in the cloud's console, "
+            f"and create the PersistentVolume {claim.get('spec.volumeName')} for it again. The volumes"
+        )
+        return finding("Its volume was deleted.", advice, volumes)
     if any(_could_bind(volume, claim) for volume in snapshot.all("PersistentVolume")):
         return Progress(str(claim), "binding to its volume")
     if name := claim.get("spec.volumeName"):
         cause = f"It asks for the volume {name}, which is missing, taken, too small or of another class."
-        return finding(cause, "Create or free that volume", volumes)
+        advice = (
+            "Create that volume, or correct the claim's volumeName. Do not delete another claim to free a "
+            "volume: that can delete its data. The volumes"
+        )
+        return finding(cause, advice, volumes)
     class_name = claim.get("spec.storageClassName")
     storage_class = snapshot.named("StorageClass", class_name or "")
     if storage_class is None:
@@ -45,7 +54,13 @@ def _explain(snapshot: Snapshot, claim: KubeObject) -> Finding | Progress | None
             if class_name
             else "It names no storage class, gets no default one, and no free volume fits it."
         )
-        advice = f"Create the class, or delete the claim and make it again with one that exists ({known})"
+        advice = f"Create the StorageClass, or have the claim name one that exists ({known})"
+        if is_stack_namespace(snapshot, claim.namespace):
+            advice += (
+                ". On an existing cluster, the stack's claims take theirs from cluster.sharedStorageClass "
+                "and cluster.blockStorageClass. In a cluster that the stack made, pulumi up --refresh "
+                "restores a class that was deleted. The classes"
+            )
         return finding(cause, advice, snapshot.kubectl("get", "storageclasses"))
     provisioner = storage_class.get("provisioner")
     if provisioner == "kubernetes.io/no-provisioner":
@@ -56,7 +71,7 @@ def _explain(snapshot: Snapshot, claim: KubeObject) -> Finding | Progress | None
     describe = snapshot.command("describe", claim)
     message = one_line(failures[-1].get("message")) if failures else ""
     if message and not _STILL_WORKING.search(message) and "storageclass.storage.k8s.io" not in message:
-        return finding(f"{provisioner} cannot make its volume: {message}", "Mend what it names", describe)
+        return finding(f"{provisioner} cannot make its volume: {message}", "Fix what it names", describe)
     if storage_class.get("volumeBindingMode") == "WaitForFirstConsumer" and not is_placed:
         return None  # nothing is due until a pod that mounts it has a node
     asked = snapshot.events(claim, "ExternalProvisioning")

@@ -2,9 +2,13 @@
 
 import json
 
+from gpu_platform.core.taints import GPU_RESOURCE
 from gpu_platform.diagnosis.finding import Finding
 from gpu_platform.diagnosis.objects import Json, KubeObject
+from gpu_platform.diagnosis.ownership import SYSTEM_POOL, pool_of
 from gpu_platform.diagnosis.snapshot import Snapshot
+
+_SPOT_TAINTS = ("kubernetes.azure.com/scalesetpriority", "oci.oraclecloud.com/oke-is-preemptible")
 
 
 def untolerated(
@@ -15,10 +19,31 @@ def untolerated(
         for t in taints
     )
     tolerations = [{"key": t["key"], "operator": "Exists", "effect": t["effect"]} for t in taints]
-    removal = snapshot.command("taint", node, *(f"{t['key']}:{t['effect']}-" for t in taints))
-    remedy = (
-        f"Add these tolerations in the chart's values or the pod's spec: {json.dumps(tolerations)}\n"
-        f"Or, if the taint is a mistake, take it off the pool, and off the node:\n{removal}"
-    )
+    lines = [
+        f"Add these tolerations in the chart's values or the pod's spec: {json.dumps(tolerations)}",
+        *dict.fromkeys(_origin(node, taint["key"]) for taint in taints),
+        "To see the node's taints:",
+        snapshot.command("describe", node),
+    ]
     cause = f"It does not tolerate the taint {written} on node {node.name}, {consequence}."
-    return Finding("untolerated-taint", str(workload), cause, remedy)
+    return Finding("untolerated-taint", str(workload), cause, "\n".join(lines))
+
+
+def _origin(node: KubeObject, key: str) -> str:
+    """Where to change the taint. Removed from the node alone, it would be back on the pool's next node."""
+    pool = pool_of(node)
+    if key == GPU_RESOURCE:
+        return f"Keep the taint {key}: it reserves GPU nodes for pods that need a GPU."
+    if pool is None:
+        return (
+            "On an existing cluster, list the taints of GPU nodes in cluster.gpuTaints, so that the stack's "
+            "own pods tolerate them. Only whoever set a taint should remove it."
+        )
+    if pool == SYSTEM_POOL:
+        return "The stack puts no taint on the system pool. Ask whoever set this one to remove it."
+    if key in _SPOT_TAINTS:
+        return f"The cloud sets the taint {key} because cluster.gpuPools.{pool}.spot is true."
+    return (
+        f"To change this pool's taints, edit cluster.gpuPools.{pool}.taints, and check in the preview "
+        "whether that replaces its nodes. A taint that is not listed there was set outside the stack."
+    )

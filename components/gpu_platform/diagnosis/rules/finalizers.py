@@ -1,0 +1,77 @@
+"""The finding for a finalizer that nothing removes."""
+
+import json
+import re
+import shlex
+
+from gpu_platform.diagnosis.finding import Finding
+from gpu_platform.diagnosis.objects import KubeObject
+from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.volumes import retain_command
+
+_CLOUD_FINALIZER = re.compile(
+    r"(gke\.io|google\.com|azure\.com|amazonaws\.com|oraclecloud\.com)/|karpenter\."
+)
+
+
+def is_cloud_finalizer(finalizer: str) -> bool:
+    return bool(_CLOUD_FINALIZER.search(finalizer))
+
+
+def must_stay(snapshot: Snapshot, subject: KubeObject, finalizer: str) -> Finding:
+    """For a finalizer of Kubernetes or of a cloud. No command removes it."""
+    remedy = (
+        "Do not remove this finalizer: it belongs to Kubernetes or to the cloud. Without it, a load balancer "
+        "or disk can be left behind and billed, or data that is still in use can be deleted. Fix what the "
+        f"object's events name, then run Pulumi again:\n{snapshot.command('describe', subject)}"
+    )
+    return _finding(subject, finalizer, remedy)
+
+
+def may_be_removed(
+    snapshot: Snapshot, subject: KubeObject, finalizer: str, at_risk: list[KubeObject]
+) -> Finding:
+    """`at_risk` has the volumes that would be deleted once the object is gone."""
+    remedy = (
+        "Get the controller that owns this finalizer running again. If it is gone for good, clean up what it "
+        "would have, then remove the finalizer and run Pulumi again"
+    )
+    if at_risk:
+        remedy += (
+            f". That would delete the data of {', '.join(map(str, at_risk))}, so this command first sets the "
+            "reclaim policy to Retain. The storage is then kept, and billed, until you delete it yourself"
+        )
+    # One line, so that the finalizer stays if a volume could not be kept.
+    steps = [
+        *(retain_command(snapshot, volume) for volume in at_risk),
+        _removal(snapshot, subject, finalizer),
+    ]
+    return _finding(subject, finalizer, f"{remedy}:\n{' && '.join(steps)}")
+
+
+def _finding(subject: KubeObject, finalizer: str, remedy: str) -> Finding:
+    cause = f"It was deleted, but nothing removes its finalizer {finalizer}."
+    if subject.namespace:
+        cause += f" Namespace {subject.namespace} cannot be deleted while it is there."
+    return Finding("stuck-finalizer", str(subject), cause, remedy)
+
+
+def _removal(snapshot: Snapshot, subject: KubeObject, finalizer: str) -> str:
+    """Tied to the object's UID: run late, it must not touch a new object of the same name."""
+    uid = subject.get("metadata.uid")
+    if finalizer in subject.finalizers:
+        path = f"/metadata/finalizers/{subject.finalizers.index(finalizer)}"
+        patch = [
+            {"op": "test", "path": "/metadata/uid", "value": uid},
+            {"op": "test", "path": path, "value": finalizer},
+            {"op": "remove", "path": path},
+        ]
+        return snapshot.command("patch", subject, "--type=json", "-p", json.dumps(patch))
+    # A namespace's spec.finalizers change only through its finalize endpoint.
+    edit = f"select(.metadata.uid == {json.dumps(uid)}) | .spec.finalizers -= {json.dumps([finalizer])}"
+    steps = [
+        snapshot.command("get", subject, "-o", "json"),
+        shlex.join(["jq", edit]),
+        snapshot.kubectl("replace", "--raw", f"/api/v1/namespaces/{subject.name}/finalize", "-f", "-"),
+    ]
+    return " | ".join(steps)

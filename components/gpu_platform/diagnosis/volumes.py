@@ -1,0 +1,27 @@
+"""The volumes that Kubernetes would delete once an object is gone, and the command that keeps one."""
+
+from collections.abc import Iterable
+
+from gpu_platform.diagnosis.objects import KubeObject
+from gpu_platform.diagnosis.snapshot import Snapshot
+
+_RETAIN = '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'
+
+
+def is_disposable(volume: KubeObject) -> bool:
+    return bool(volume.get("spec.persistentVolumeReclaimPolicy") == "Delete")
+
+
+def disposable_volumes(snapshot: Snapshot, claims: Iterable[KubeObject]) -> list[KubeObject]:
+    """Matched by the volume's claimRef, since a claim may have been listed without its spec."""
+    names = {(claim.namespace, claim.name) for claim in claims}
+    return [
+        volume
+        for volume in (snapshot.all("PersistentVolume") if names else [])
+        if is_disposable(volume)
+        and (volume.get("spec.claimRef.namespace"), volume.get("spec.claimRef.name")) in names
+    ]
+
+
+def retain_command(snapshot: Snapshot, volume: KubeObject) -> str:
+    return snapshot.command("patch", volume, "-p", _RETAIN)
