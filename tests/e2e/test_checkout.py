@@ -8,6 +8,7 @@ from pathlib import Path
 from gpu_platform.tao.filter_command import PROGRAM
 from gpu_platform.testing import Deployment
 from tests.support.shared_data import ROOT
+from tests.support.tao_rule import gpus_of_a_job, has_free_gpu
 
 
 def lay_out_as_checkout(project):
@@ -22,10 +23,12 @@ def lay_out_as_checkout(project):
     shutil.copy(Path(sysconfig.get_path("scripts")) / PROGRAM, project / ".venv" / "bin")
 
 
-def test_the_shipped_project_deploys_and_keeps_no_path_of_this_machine(open_sandbox):
+def test_the_shipped_project_deploys_with_a_gpu_for_tao_and_no_path_of_this_machine(open_sandbox):
     sandbox = open_sandbox(ROOT / "stacks" / "Pulumi.existing.yaml")
     lay_out_as_checkout(sandbox.project_folder)
     run = sandbox.up()
     assert run.ok, run.errors
-    release = Deployment.from_state(sandbox.export()).one("Release", "platform-tao-api")
+    deployment = Deployment.from_state(sandbox.export())
+    assert has_free_gpu(sandbox.kube, gpus_of_a_job(deployment))
+    release = deployment.one("Release", "platform-tao-api")
     assert release.inputs["postrender"] == f"../.venv/bin/{PROGRAM}"

@@ -42,6 +42,9 @@ class ShippedStack:
         assert list(seen.run.findings) == []
         assert {pod["status"]["phase"] for pod in seen.pods} == {"Running", "Succeeded"}
 
+    def test_tao_finds_a_free_gpu_for_its_first_job(self, life):
+        assert life.after("up").tao_finds_a_gpu
+
     def test_the_engine_gives_the_urns_that_the_mocks_give(self, life):
         assert urns_of(life.after("up").deployment) == on_mocks(self.cloud)
 

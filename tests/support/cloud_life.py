@@ -16,6 +16,7 @@ from gpu_platform.sandbox.cloud.directories import DIRECTORY
 from gpu_platform.sandbox.cluster.volumes import FILE_SYSTEM
 from gpu_platform.testing import Deployment
 from tests.support.clusters import GPUS
+from tests.support.tao_rule import gpus_of_a_job, has_free_gpu
 from tests.support.urns import STACK_FILES
 
 STEPS = (
@@ -91,9 +92,11 @@ class Life:
 
     def _up(self):
         run = succeeded(self.sandbox.up())
+        deployment = Deployment.from_state(self.sandbox.export())
         return {
             "run": run,
-            "deployment": Deployment.from_state(self.sandbox.export()),
+            "deployment": deployment,
+            "tao_finds_a_gpu": has_free_gpu(self.sandbox.kube, gpus_of_a_job(deployment)),
             "places": self._places_of_claims(),
             **{plural: self.sandbox.kube.list(plural) for plural in ("nodes", "pods", "events")},
         }

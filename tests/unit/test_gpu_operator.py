@@ -53,8 +53,16 @@ def test_each_pool_with_nodes_is_proved_and_no_other_is_woken(install):
     deployment = install(cluster={"gpuPools": pools})
     job = deployment.one("Job")
     assert pod(job)["nodeSelector"] == {"gpu-platform/pool": "train"}
-    assert pod(job)["containers"][0]["resources"]["limits"] == {"nvidia.com/gpu": "1"}
     assert deployment.outputs["proof"] == "passed: a Job ran on a GPU of train; skipped at zero nodes: dev"
+
+
+def test_only_the_proofs_init_container_asks_for_a_gpu(install):
+    spec = pod(install().one("Job"))
+    (proof,), (main,) = spec["initContainers"], spec["containers"]
+    assert proof["resources"]["limits"] == {"nvidia.com/gpu": "1"}
+    assert "command" not in proof
+    assert "resources" not in main
+    assert main["image"] == proof["image"]
 
 
 @pytest.mark.parametrize(

@@ -40,18 +40,12 @@ def prove_gpus(
         [settings.values.get(key) for key in ("driver", "toolkit")], sort_keys=True
     )
     subject = pulumi.Output.concat("gpu-operator ", release.version.apply(str), " ", driver.apply(digest))
-    container = {
-        "name": "proof",
-        "image": settings.proof_image,
-        "resources": {"limits": {GPU_RESOURCE: "1"}},
-        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
-    }
     jobs: list[pulumi.Resource] = [
         proof_job(
             scope,
             role,
             namespace=namespace,
-            pod={"containers": [container], **placement.pod},
+            pod={**_containers(settings.proof_image), **placement.pod},
             timeout=settings.timeout or PROOF_TIMEOUT_SECONDS,
             subject=pulumi.Output.concat(subject, placement.hardware),
             after=[release],
@@ -59,6 +53,20 @@ def prove_gpus(
         for role, placement in placements.items()
     ]
     return jobs, outcome
+
+
+def _containers(image: str) -> dict[str, Any]:
+    """The GPU goes to an init container: TAO counts a main container's GPU as taken even after it ends."""
+    common = {
+        "image": image,
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+    }
+    # CUDA images set this variable to "all", and NVIDIA's runtime would then attach every GPU of the node.
+    no_gpu = [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}]
+    return {
+        "initContainers": [{"name": "proof", **common, "resources": {"limits": {GPU_RESOURCE: "1"}}}],
+        "containers": [{"name": "done", **common, "command": ["true"], "env": no_gpu}],
+    }
 
 
 def _placements(cluster: ClusterPlan) -> tuple[Mapping[str, _Placement], str]:

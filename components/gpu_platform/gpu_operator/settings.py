@@ -27,7 +27,10 @@ class GpuOperatorSettings(ChartSettings):
     verify: Flag = Field(
         default=True, description="Whether a Job must run on each pool's GPU before `up` goes on."
     )
-    proof_image: Image = Field(default=versions.GPU_PROOF_IMAGE, description="That Job's image.")
+    proof_image: Image = Field(
+        default=versions.GPU_PROOF_IMAGE,
+        description="Image of the GPU proof Job. Its entrypoint is the test. It must also contain `true`.",
+    )
     metrics: GpuMetrics | None = Field(
         default=None,
         description="Wires GPU metrics and alerts to a Prometheus Operator that is already there.",

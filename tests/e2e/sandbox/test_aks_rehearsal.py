@@ -19,7 +19,7 @@ def test_tao_runs_and_a_gpu_was_proven(aks_rehearsal):
     pods = aks_rehearsal.objects["pods"]
     assert {pod["status"]["phase"] for pod in pods} == {"Running", "Succeeded"}
     assert any(pod["metadata"]["name"].startswith("tao-api-app-pod") for pod in pods)
-    assert any("nvidia.com/gpu" in json.dumps(pod["spec"]["containers"][0]["resources"]) for pod in pods)
+    assert any("nvidia.com/gpu" in json.dumps(pod["spec"].get("initContainers")) for pod in pods)
 
 
 def test_the_ambient_kubeconfig_gets_no_request(aks_rehearsal, decoy):

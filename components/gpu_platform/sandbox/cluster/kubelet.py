@@ -7,6 +7,7 @@ from gpu_platform.sandbox.client import Object
 from gpu_platform.sandbox.cluster.view import ClusterView, dig, is_crashing, is_deleting, namespace_of, now
 
 _CREATING = "ContainerCreating"
+_AFTER_INIT: Object = {"waiting": {"reason": "PodInitializing"}}
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Kubelet:
                 {"type": "Ready", **ready},
             ],
             "initContainerStatuses": statuses("initContainers", _completed() if initialized else state),
-            "containerStatuses": statuses("containers", state, history),
+            "containerStatuses": statuses("containers", state if initialized else _AFTER_INIT, history),
         }
         self._view.set_status("pods", pod, status)
 

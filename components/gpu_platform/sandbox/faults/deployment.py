@@ -104,7 +104,8 @@ class NoGpu(Fault):
 
     def _look(self, pod: Object) -> None:
         plugin_runs = "device-plugin" in name_of(pod) and dig(pod, "status", "phase") == "Running"
-        limits = (dig(each, "resources", "limits", default={}) for each in pod["spec"]["containers"])
+        containers = (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"])
+        limits = (dig(each, "resources", "limits", default={}) for each in containers)
         if plugin_runs or (_is_unschedulable(pod) and any("nvidia.com/gpu" in each for each in limits)):
             self._shows()
 
