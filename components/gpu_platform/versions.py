@@ -27,7 +27,7 @@ NFS_DRIVER = ChartPin("csi-driver-nfs", "4.13.4", "https://kubernetes-csi.github
 # Written in full, since CRI-O refuses short names.
 GPU_PROOF_IMAGE = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04"
 WRITE_PROOF_IMAGE = "registry.k8s.io/e2e-test-images/busybox:1.36.1-1"
-FRONT_DOOR_IMAGE = "docker.io/nginxinc/nginx-unprivileged:1.31.1-alpine"
+FRONT_DOOR_IMAGE = "docker.io/nginxinc/nginx-unprivileged:1.31.6-alpine"
 TAO_API_IMAGE = "nvcr.io/nvidia/tao/tao-toolkit:5.5.0-api"
 
 # The sandbox's programs, as conda-forge specs.

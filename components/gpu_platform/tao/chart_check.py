@@ -16,6 +16,7 @@ from pulumi.dynamic import (
     ResourceProvider,
     UpdateResult,
 )
+from pulumi.output import Unknown
 from pulumi.runtime.rpc import UNKNOWN
 
 from gpu_platform.kube.chart_source import ChartSource
@@ -36,7 +37,7 @@ class ChartCheckProvider(ResourceProvider):
 
         # The key is needed for the download alone, and stays out of this resource's state.
         checked = {name: value for name, value in news.items() if name != "password"}
-        if (password := news.get("password")) == UNKNOWN:
+        if isinstance(password := news.get("password"), Unknown):
             return CheckResult(checked | {"chartKeys": UNKNOWN}, [])
         login = (NGC_USER, password) if password else None
         try:

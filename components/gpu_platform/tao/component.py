@@ -204,4 +204,10 @@ class TaoToolkitApi(Component):
         if args.ingress is None:
             forward = f"kubectl -n {args.namespace} port-forward service/{front_door.NAME} {PORT}"
             steps.append(f"TAO has no ingress. Reach it from your computer: {forward}")
+        if args.generation == 5:
+            url = self.url if args.ingress else f"http://localhost:{PORT}/{args.namespace}/api/v1"
+            has_private_ca = args.ingress is not None and args.ingress.ca_certificate is not None
+            why = "TAO's command-line client sends your NGC key to an NVIDIA test host unless you first run"
+            trust = ' REQUESTS_CA_BUNDLE="$PWD/ca.crt"' if has_private_ca else ""
+            steps.append(pulumi.Output.concat(why, ": export BASE_URL=", url, trust))
         return steps

@@ -1,6 +1,7 @@
-"""Helm's post-renderer for TAO's chart: takes out every way in but the front door.
+"""Helm's post-renderer for TAO's chart: the changes for which the chart has no value.
 
-No value of the chart does that. Helm runs this as the program `gpu-platform-tao-filter`.
+It takes out every way in but the front door, gives the API time to start, and keeps claims on uninstall.
+Helm runs this as the program `gpu-platform-tao-filter`.
 """
 
 import json
@@ -18,6 +19,8 @@ Object = dict[str, Any]
 
 # With INGRESSENABLED, TAO 6's jobs report to port 80 of a Service of this name.
 _CALLBACK_SERVICE = f"{RELEASE}-ingress-nginx-controller"
+_API_DEPLOYMENT = f"{RELEASE}-app-pod"
+_TEN_MINUTES_TO_START = {"periodSeconds": 10, "failureThreshold": 60}
 _EXTERNAL_FIELDS = ("externalIPs", "externalTrafficPolicy", "loadBalancerSourceRanges", "loadBalancerClass")
 
 
@@ -35,6 +38,8 @@ def filter_manifests(rendered: str) -> str:
         if _is_unwanted(item):
             continue
         changed = _closed(deepcopy(item))
+        _add_startup_probe(changed)
+        _keep_claim(changed)
         kept.append(text.strip("\n") if changed == item else json.dumps(changed, default=str))
         if is_tao_6 and (item.get("kind"), _name(item)) == ("Service", API_SERVICE):
             kept.append(json.dumps(_callback_service(item)))
@@ -67,6 +72,21 @@ def _closed(item: Object) -> Object:
             f"{_name(item)} sets AIRGAPPED_MODE, which turns TAO's authentication off. Remove that value."
         )
     return item
+
+
+def _add_startup_probe(item: Object) -> None:
+    """The chart's liveness probe restarts the API after 30 s, too soon for 32 workers on a small node."""
+    if (item.get("kind"), _name(item)) == ("Deployment", _API_DEPLOYMENT):
+        for container in item["spec"]["template"]["spec"]["containers"]:
+            if container.get("livenessProbe") and not container.get("startupProbe"):
+                container["startupProbe"] = container["livenessProbe"] | _TEN_MINUTES_TO_START
+
+
+def _keep_claim(item: Object) -> None:
+    """A claim then goes only with its namespace, so replacing the release loses no data."""
+    if item.get("kind") == "PersistentVolumeClaim":
+        metadata = item["metadata"]
+        metadata["annotations"] = (metadata.get("annotations") or {}) | {"helm.sh/resource-policy": "keep"}
 
 
 def _settings(node: Any, variable: str) -> Iterator[tuple[Object, str]]:

@@ -1,4 +1,6 @@
-"""A Job that does to the shared storage what TAO does as it starts."""
+"""A Job that does to the shared storage what TAO does as it starts, and at each login."""
+
+from typing import Any
 
 import pulumi
 import pulumi_kubernetes as k8s
@@ -14,6 +16,16 @@ from gpu_platform.tao.settings import TaoSettings
 SCRIPT = (
     'd="$1/proof-$(hostname)"; mkdir -p "$d"; chmod 777 "$d"; echo ok > "$d/f"; grep ok "$d/f"; rm -r "$d"'
 )
+# TAO's API runs as www-data, and saves each login in the volume's top directory by a write and a rename.
+_API_USER = 33
+_API_SCRIPT = f"""
+f="$1/login-proof-$(hostname)"
+if echo ok > "$f.tmp" && mv "$f.tmp" "$f" && rm "$f"; then exit 0; fi
+echo "TAO runs as user {_API_USER}, which cannot write to this volume's top directory. Logins would fail."
+echo "Set cluster.sharedStorageClass to a StorageClass whose new volumes have mode 0777."
+echo "If TAO is already installed, keep the class and run chmod 777 on that directory, here and for TAO."
+exit 1
+"""
 
 
 def prove_storage(
@@ -33,20 +45,27 @@ def prove_storage(
         },
         opts=scope.options(),
     )
-    container = {
-        "name": "proof",
-        "image": settings.write_proof_image,
-        "command": ["sh", "-ec", SCRIPT, "write-proof", "/shared"],
-        "securityContext": {"allowPrivilegeEscalation": False},
-        "volumeMounts": [{"name": "shared", "mountPath": "/shared"}],
-    }
+    image = settings.write_proof_image
+    as_root = _container("proof", image, SCRIPT)
+    # No fsGroup: it could make this volume writable, and TAO's pods have none.
+    as_api = _container("api-user", image, _API_SCRIPT, runAsUser=_API_USER, runAsGroup=_API_USER)
     volume = {"name": "shared", "persistentVolumeClaim": {"claimName": named_after(claim, name)}}
     job = proof_job(
         scope,
         "write-proof",
         namespace=namespace,
-        pod={"containers": [container], "volumes": [volume]},
+        pod={"containers": [as_root, as_api], "volumes": [volume]},
         timeout=settings.timeout or DEFAULT_TIMEOUT_SECONDS,
     )
     scope.explain(settings.namespace, after=[claim], until=[job])
     return job
+
+
+def _container(name: str, image: str, script: str, **identity: int) -> dict[str, Any]:
+    return {
+        "name": name,
+        "image": image,
+        "command": ["sh", "-ec", script, "write-proof", "/shared"],
+        "securityContext": {"allowPrivilegeEscalation": False, **identity},
+        "volumeMounts": [{"name": "shared", "mountPath": "/shared"}],
+    }

@@ -6,6 +6,8 @@ from functools import partial
 
 import httpx
 import pytest
+from google.protobuf.struct_pb2 import Struct
+from pulumi.runtime import rpc
 
 from gpu_platform.tao.chart_check import ChartCheckProvider
 from gpu_platform.tao.settings import CONFIRMED_KEYS_OF_6
@@ -87,6 +89,13 @@ def test_a_registrys_chart_is_read(check):
 def test_a_chart_that_does_not_fit_fails_the_preview(check, page, words):
     url = f"{REPOSITORY}/c.tgz"
     assert words in check({url: page}, url)[1]
+
+
+def test_a_key_that_the_preview_does_not_know_yet_postpones_the_check(check):
+    sent = Struct()
+    sent.update({"password": rpc.UNKNOWN})
+    received = rpc.deserialize_properties(sent, keep_unknowns=True)  # as Pulumi's provider host does
+    assert check({}, repository=REPOSITORY, **received) == (rpc.UNKNOWN, "")
 
 
 def test_a_version_that_the_repository_lacks_is_named(check):

@@ -41,6 +41,26 @@ def test_other_objects_keep_their_text():
     assert filter_manifests(f"---\n# Source: empty\n---\n{text}---\nkind: Ingress\n") == f"---\n{text}"
 
 
+def test_the_api_gets_ten_minutes_to_start_unless_the_chart_has_its_own_startup_probe():
+    alive = {"httpGet": {"path": "/alive", "port": 8000}, "timeoutSeconds": 3, "failureThreshold": 3}
+    others = [{"livenessProbe": alive, "startupProbe": {"tcpSocket": {"port": 1}}}, {"name": "no-probe"}]
+    spec = {"template": {"spec": {"containers": [{"livenessProbe": alive}, *others]}}}
+    unrelated = named("Deployment", "tao-api-workflow-pod", spec=spec)
+    api, after = filtered(named("Deployment", "tao-api-app-pod", spec=spec), unrelated)
+    assert api["spec"]["template"]["spec"]["containers"] == [
+        {"livenessProbe": alive, "startupProbe": alive | {"periodSeconds": 10, "failureThreshold": 60}},
+        *others,
+    ]
+    assert after == unrelated
+
+
+@pytest.mark.parametrize("annotations", [None, {"example.com/note": "stays"}])
+def test_helm_is_told_to_keep_every_claim(annotations):
+    claim = {"kind": "PersistentVolumeClaim", "metadata": {"name": "any", "annotations": annotations}}
+    (kept,) = filtered(claim)
+    assert kept["metadata"]["annotations"] == {**(annotations or {}), "helm.sh/resource-policy": "keep"}
+
+
 def test_tao_6_listens_to_the_front_door_and_its_jobs_can_report():
     bundled = named("Service", "tao-api-ingress-nginx-controller", spec={"selector": {"name": "nginx"}})
     config = named("ConfigMap", "env", data={"INGRESSENABLED": "false"})

@@ -1,6 +1,9 @@
 import base64
 import json
+import os
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pulumi
 import pytest
@@ -33,6 +36,16 @@ def test_without_an_ingress_the_url_is_the_front_doors(deploy):
     deployment = deploy(tao_program(ingress=False, namespace="vision"))
     assert deployment.outputs["url"] == "http://tao-front-door.vision.svc.cluster.local:8080/vision/api/v1"
     assert "port-forward" in deployment.outputs["steps"][1]
+    assert deployment.outputs["steps"][2].endswith("export BASE_URL=http://localhost:8080/vision/api/v1")
+
+
+@pytest.mark.parametrize(
+    ("tls", "more"),
+    [({"mode": "selfSigned"}, ' REQUESTS_CA_BUNDLE="$PWD/ca.crt"'), ({"mode": "secret", "name": "mine"}, "")],
+)
+def test_the_next_steps_point_taos_client_at_this_api(deploy, tls, more):
+    steps = deploy(tao_program(ingress={"tls": tls})).outputs["steps"]
+    assert steps[-1].endswith(f"export BASE_URL=https://{HOST}/tao/api/v1{more}")
 
 
 def test_the_values_fit_the_cluster(tao):
@@ -73,6 +86,22 @@ def test_the_write_proofs_script_cleans_up_and_can_fail(tao, tmp_path):
     assert list(tmp_path.iterdir()) == []
     (tmp_path / "file").touch()
     assert subprocess.run([*command[:-1], tmp_path / "file"], capture_output=True).returncode != 0
+
+
+@pytest.mark.parametrize(("mode", "passes"), [(0o777, True), (0o555, False)])
+def test_the_write_proof_writes_the_top_directory_as_the_apis_user(tao, mode, passes):
+    pod = tao.one("Job", "ml-write-proof").inputs["spec"]["template"]["spec"]
+    container = pod["containers"][1]
+    assert (container["securityContext"]["runAsUser"], container["securityContext"]["runAsGroup"]) == (33, 33)
+    assert "securityContext" not in pod
+    # Root may write anywhere. Other users cannot enter pytest's own temporary folders.
+    user = {"user": 33, "group": 33, "extra_groups": []} if os.geteuid() == 0 else {}
+    with tempfile.TemporaryDirectory(dir="/tmp") as volume:
+        Path(volume).chmod(mode)
+        done = subprocess.run([*container["command"][:-1], volume], capture_output=True, text=True, **user)
+        assert list(Path(volume).iterdir()) == []
+    assert (done.returncode == 0) is passes
+    assert ("Set cluster.sharedStorageClass" in done.stdout) is not passes
 
 
 def test_the_key_is_where_the_server_looks_and_nowhere_in_clear(tao):
