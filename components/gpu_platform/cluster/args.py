@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
 
 from gpu_platform import versions
 from gpu_platform.core.fields import (
@@ -87,7 +87,8 @@ class SharedStorage(Model):
     keep_on_destroy: Flag = Field(
         default=True, description="Whether destroy leaves the file system in place."
     )
-    existing_id: OrOutput[Identifier] | None = Field(
+    # An Output is accepted but a secret is not, so the schema offers plain text only.
+    existing_id: Annotated[OrOutput[Identifier], WithJsonSchema({"type": "string"})] | None = Field(
         default=None, description="The `sharedStorageId` of a kept file system, to attach. Never deleted."
     )
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import pulumi
 
-from gpu_platform.core.problems import ConfigError, Problem
+from gpu_platform.core.problems import ConfigError, Problem, hiding_values
 
 T = TypeVar("T")
 
@@ -24,15 +24,20 @@ def refusal(path: str, cause: str, remedy: str, subject: str = "The cluster") ->
 
 
 def checked(function: Callable[..., T], *inputs: Any) -> pulumi.Output[T]:
-    """Applies a function that raises ConfigError, as one does that also serves for plain values."""
+    """Applies a function that raises ConfigError, as one does that also serves for plain values.
+
+    If an input is a secret, the function's messages quote no value.
+    """
 
     def run(values: list[Any]) -> T:
+        has_secret, *arguments = values
         try:
-            return function(*values)
+            with hiding_values(has_secret):
+                return function(*arguments)
         except ConfigError as error:
             raise LateConfigError(error.subject, error.problems) from None
 
-    return pulumi.Output.all(*inputs).apply(run)
+    return pulumi.Output.all(pulumi.Output.all(*inputs).is_secret(), *inputs).apply(run)
 
 
 def once_passed(check: pulumi.Output[Any], value: pulumi.Input[T]) -> pulumi.Output[T]:

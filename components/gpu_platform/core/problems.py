@@ -1,8 +1,13 @@
 """Bad input, told as key, cause and remedy."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+
+_HIDDEN = "[secret]"
+_ABOUT_SECRETS = ContextVar("about_secrets", default=False)
 
 
 @dataclass(frozen=True)
@@ -55,9 +60,24 @@ def suggest(given: str, choices: Iterable[str], *, most: int = 20) -> str:
     return "Use one of: " + ", ".join(listed[:most]) + (", ..." if len(listed) > most else "")
 
 
+@contextmanager
+def hiding_values(hide: bool) -> Iterator[None]:
+    """For a check of secret values: inside, `shown` and `unless_secret` give "[secret]"."""
+    token = _ABOUT_SECRETS.set(hide)
+    try:
+        yield
+    finally:
+        _ABOUT_SECRETS.reset(token)
+
+
+def unless_secret(text: str, instead: str = _HIDDEN) -> str:
+    """For text in a message that comes from an Output. The check must run through `checked`."""
+    return instead if _ABOUT_SECRETS.get() else text
+
+
 def shown(value: object) -> str:
-    """A user's value for a message: on one line, short, and never something that looks like a key."""
+    """A user's value for a message: on one line, short, and never a secret or what looks like a key."""
     text = str(value)
     if "nvapi-" in text or any(len(word) >= 40 and word.isalnum() for word in text.split()):
         return "the value (hidden, since it looks like a secret)"
-    return repr(text if len(text) <= 80 else text[:77] + "...")
+    return unless_secret(repr(text if len(text) <= 80 else text[:77] + "..."))

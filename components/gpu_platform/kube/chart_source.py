@@ -1,7 +1,7 @@
 """Where a chart comes from."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os.path import expanduser
 from pathlib import Path
 
@@ -9,15 +9,19 @@ import pulumi
 
 from gpu_platform.core.chart_settings import ChartSettings, is_local_chart
 from gpu_platform.core.problems import ConfigError, Problem, shown
+from gpu_platform.core.secret_config import is_secret_key
 from gpu_platform.versions import ChartPin
 
 
 @dataclass(frozen=True)
 class ChartSource:
-    chart: str
+    """The field that holds a secret `chartMirror` is a secret Output."""
+
+    chart: pulumi.Input[str]
     version: str | None
-    repository: str | None = None
+    repository: pulumi.Input[str] | None = None
     mirrored: bool = False
+    secret: bool = False
 
 
 def locate_chart(settings: ChartSettings, pin: ChartPin | None) -> ChartSource:
@@ -27,9 +31,11 @@ def locate_chart(settings: ChartSettings, pin: ChartPin | None) -> ChartSource:
     name, version_in_url = _name_and_version(chart)
     version = version_in_url or settings.version or (pin.version if pin else None)
     config = pulumi.Config("gpu-platform")
-    if mirror := (config.get("chartMirror") or config.get("chart_mirror") or "").strip():
-        repository = mirror.replace("{chart}", name).replace("{version}", version or "")
-        return _in_repository(name, version, repository, mirrored=True)
+    for key in ("chartMirror", "chart_mirror"):
+        if mirror := (config.get(key) or "").strip():
+            repository = mirror.replace("{chart}", name).replace("{version}", version or "")
+            source = _in_repository(name, version, repository, mirrored=True)
+            return _with_secret_address(source) if is_secret_key(config, key) else source
     if "://" in chart:
         return ChartSource(chart, version)
     return _in_repository(chart, version, settings.repository or (pin.repository if pin else ""))
@@ -39,6 +45,12 @@ def _in_repository(name: str, version: str | None, repository: str, *, mirrored:
     if repository.startswith("oci://"):
         return ChartSource(f"{repository.rstrip('/')}/{name}", version, None, mirrored)
     return ChartSource(name, version, repository, mirrored)
+
+
+def _with_secret_address(source: ChartSource) -> ChartSource:
+    if source.repository is None:  # an OCI registry, whose address is part of the chart's name
+        return replace(source, chart=pulumi.Output.secret(source.chart), secret=True)
+    return replace(source, repository=pulumi.Output.secret(source.repository), secret=True)
 
 
 def _name_and_version(chart: str) -> tuple[str, str | None]:

@@ -205,7 +205,7 @@ class Sandbox:
         self._start_existing_clusters()
 
         self.project_folder = self.folder / "project"
-        self.project.config["gpu-platform:chartMirror"] = self.mirror.url
+        self.project.use_chart_mirror(self.mirror.url)
         self.project.write(self.project_folder)
         self.engine = Engine(self.project_folder, self.project.stack, self.environment)
         self._cleanup.callback(self.engine.command.kill)

@@ -75,6 +75,15 @@ class Project:
         ingress = {"ingress": self.config.get(f"{_LIBRARY}:ingress")}
         return [{_spelling(key): value for key, value in cluster.items()} | ingress for cluster in found]
 
+    def use_chart_mirror(self, url: str) -> None:
+        """Replaces the stack's own mirror. If that was a secret, so is this one."""
+        key = f"{_LIBRARY}:chartMirror"
+        for spelt in (key, f"{_LIBRARY}:chart_mirror"):
+            self.config.pop(spelt, None)
+            if self.dummies.pop(spelt, None):
+                self.dummies[key] = url
+        self.config[key] = url
+
     def write(self, folder: Path) -> None:
         folder.mkdir()
         settings = {**self._settings, "runtime": "python"}

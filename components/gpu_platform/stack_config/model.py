@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 from pydantic.alias_generators import to_camel
 
-from gpu_platform.core.fields import Text, matching
+from gpu_platform.core.fields import OrOutput, Text, matching
 from gpu_platform.core.model import Model
 from gpu_platform.platform_args import GpuPlatformArgs
 
@@ -20,7 +20,7 @@ MirrorUrl = Annotated[
 
 
 class StackConfig(GpuPlatformArgs):
-    chart_mirror: MirrorUrl | None = Field(
+    chart_mirror: OrOutput[MirrorUrl] | None = Field(
         None, description="A Helm repository that serves every chart. May hold `{chart}` and `{version}`."
     )
 

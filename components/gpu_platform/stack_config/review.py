@@ -18,6 +18,8 @@ from gpu_platform.stack_config.tree import Location, dotted, leaves, map_leaves,
 
 _TEXT_KEYS = (*SECRET_KEYS, MIRROR_KEY)
 _OPTIONAL_PARTS = ("ingress", "tao")
+# It takes an Output, but Pulumi reads the file system by it, and never encrypts a resource's id.
+_BECOMES_AN_ID = "cluster.sharedStorage.existingId"
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,12 +73,17 @@ def with_secrets(own: Mapping[str, Any], secret: Collection[Location]) -> dict[s
 
 def refused_secrets(marked: Mapping[str, Any]) -> set[Location]:
     """Those that stand where only a plain value will do."""
+    refused = {
+        at
+        for at, value in leaves(marked)
+        if isinstance(value, Secret) and path_steps(dotted(at)) == path_steps(_BECOMES_AN_ID)
+    }
     try:
         StackConfig.model_validate(marked)
     except ValidationError as failure:
         inputs = (error["input"] for error in failure.errors() if error["type"] != "extra_forbidden")
-        return {each.at for each in inputs if isinstance(each, Secret)}
-    return set()
+        refused |= {each.at for each in inputs if isinstance(each, Secret)}
+    return refused
 
 
 def _decoded(key: str, value: Any) -> Any:

@@ -90,6 +90,9 @@ def _with_stand_ins(value: Any) -> Any:
     if "kubeconfig" in keys:
         context = replaced.get(keys.get("context")) or "simulated"
         replaced[keys["kubeconfig"]] = simulated_kubeconfig(str(context).strip())
+    for spelt in ("chartMirror", "chart_mirror"):
+        if is_secure(value.get(keys.get(spelt))):
+            replaced[keys[spelt]] = f"https://charts.invalid/{DUMMY_SECRET}"
     return replaced
 
 

@@ -79,3 +79,13 @@ def test_a_folder_that_cannot_be_rehearsed_says_why(tmp_path, files, message):
 
     with pytest.raises(UsageError, match=message):
         Project(tmp_path)
+
+
+@pytest.mark.parametrize("key", ["chartMirror", "chart_mirror"])
+def test_a_secret_mirror_gives_way_to_the_sandboxs_own(tmp_path, key):
+    path = tmp_path / "Pulumi.dev.yaml"
+    path.write_text(f"config:\n  gpu-platform:{key}: {{secure: v1}}\n")
+    project = Project(path)
+    project.use_chart_mirror("http://127.0.0.1:1")
+    mirrors = {name: value for name, value in project.dummies.items() if "ngc" not in name}
+    assert mirrors == dict(project.config) == {"gpu-platform:chartMirror": "http://127.0.0.1:1"}

@@ -57,7 +57,7 @@ class AzureDns:
             f"{request.name}-dns01-role",
             Role.DNS_ZONE_CONTRIBUTOR,
             to=identity,
-            on=request.zone,
+            on=zone.apply(lambda _well_formed: request.zone),
             opts=options,
         )
         solver = {

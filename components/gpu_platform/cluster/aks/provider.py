@@ -11,6 +11,7 @@ from gpu_platform.cluster.contract import BuildRequest
 from gpu_platform.cluster.provider_settings import provider_settings
 from gpu_platform.core.fields import is_output
 from gpu_platform.core.late_checks import checked
+from gpu_platform.core.secret_config import config_input
 
 
 def provider_and_sign_in(request: BuildRequest) -> tuple[pulumi.ProviderResource, pulumi.Output[SignIn]]:
@@ -26,7 +27,7 @@ def provider_and_sign_in(request: BuildRequest) -> tuple[pulumi.ProviderResource
         settings = provider_settings(provider)
     else:
         settings = _own_settings(asked)
-        if not any(map(is_output, asked.values())):
+        if not any(map(is_output, [*asked.values(), *settings.values()])):
             settle_sign_in(settings, asked)  # raises here and now, where it can
         provider = azure.Provider(
             f"{request.name}-azure",
@@ -39,7 +40,7 @@ def provider_and_sign_in(request: BuildRequest) -> tuple[pulumi.ProviderResource
             use_msi=settings["useMsi"],
             opts=request.options(None),
         )
-    # The SDK makes every client id a secret. A SignIn holds ids alone.
+    # The SDK makes every client id a secret. The ids of a SignIn go only into the kubeconfig, a secret too.
     return provider, pulumi.Output.unsecret(checked(settle_sign_in, settings, asked))
 
 
@@ -48,10 +49,10 @@ def _own_settings(asked: Mapping[str, Any]) -> dict[str, Any]:
     stack = pulumi.Config("azure-native")
     return {
         **{
-            key: stack.get(key) if asked[key] is None else asked[key]
+            key: config_input(stack, key) if asked[key] is None else asked[key]
             for key in ("subscriptionId", "tenantId")
         },
-        "environment": stack.get("environment") or "public",
+        "environment": config_input(stack, "environment") or "public",
         "clientId": asked["clientId"],
         "useOidc": asked["loginMode"] == "workloadidentity" or None,
         "useMsi": asked["loginMode"] == "msi" or None,

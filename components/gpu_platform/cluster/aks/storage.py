@@ -16,6 +16,7 @@ from gpu_platform.cluster.aks.roles import Role, grant
 from gpu_platform.cluster.aks.site import Site
 from gpu_platform.cluster.args import SharedStorage
 from gpu_platform.cluster.contract import SharedFileSystem, StorageClassSpec
+from gpu_platform.cluster.existing_storage import readable_id
 from gpu_platform.core.late_checks import checked
 from gpu_platform.core.naming import digest
 from gpu_platform.core.problems import ConfigError, Problem
@@ -34,7 +35,7 @@ def shared_file_system(
     if settings.existing_id is None:
         account_id = _new_account(site, keep=settings.keep_on_destroy)
     else:
-        account_id = _existing_account(site, settings.existing_id)
+        account_id = _existing_account(site, readable_id(settings.existing_id))
     account = parsed(ids.STORAGE_ACCOUNT, _KEY, account_id)
     role = grant(
         site.child("files-role"),

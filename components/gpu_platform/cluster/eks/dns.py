@@ -10,6 +10,7 @@ from gpu_platform.cluster.dns_zone import host_in_zone
 from gpu_platform.cluster.eks.account import Account
 from gpu_platform.cluster.eks.roles import grant_to_pods
 from gpu_platform.core.late_checks import checked, refusal
+from gpu_platform.core.problems import unless_secret
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Route53:
         from pulumi_aws import route53
 
         zone = route53.get_zone_output(zone_id=request.zone, opts=self.account.lookup)
-        zone_id = zone.apply(lambda found: _public(found.zone_id, private=bool(found.private_zone)))
+        zone_id = checked(_public, zone.zone_id, zone.private_zone)
         arn = pulumi.Output.concat("arn:", self.account.partition, ":route53:::")
         zone_arn = pulumi.Output.concat(arn, "hostedzone/", zone_id)
         only_challenges = {
@@ -73,8 +74,8 @@ class Route53:
         )
 
 
-def _public(zone_id: str, *, private: bool) -> str:
+def _public(zone_id: str, private: bool | None) -> str:
     if private:
-        cause = f"Let's Encrypt cannot see the private zone {zone_id}"
+        cause = f"Let's Encrypt cannot see the private zone {unless_secret(zone_id)}"
         raise refusal("dnsZone", cause, "Use a public zone, or another tls.mode", "The ingress")
     return zone_id

@@ -13,7 +13,7 @@ from gpu_platform.cluster.eks.profile import INSTALL_HINT
 from gpu_platform.cluster.kubeconfig import exec_kubeconfig
 from gpu_platform.cluster.provider_settings import provider_settings
 from gpu_platform.core.late_checks import checked
-from gpu_platform.core.problems import ConfigError, Problem
+from gpu_platform.core.problems import ConfigError, Problem, unless_secret
 
 _FILE_VARIABLES = {
     "sharedConfigFiles": "AWS_CONFIG_FILE",
@@ -64,7 +64,8 @@ def _identity(settings: Mapping[str, Any], region: str, wanted: Identity) -> Ide
         ("auth.role", wanted.role, actual.role),
     ):
         if asked and asked != found:
-            cause = f"It is {asked}, but the AWS provider that you passed has {found or 'none'}"
+            theirs = unless_secret(found, "another") if found else "none"
+            cause = f"It is {unless_secret(asked, 'set')}, but the AWS provider that you passed has {theirs}"
             problems.append(Problem(path, cause, "Make the two agree"))
     if problems:
         raise ConfigError("The EKS cluster", problems)

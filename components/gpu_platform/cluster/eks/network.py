@@ -16,7 +16,8 @@ from gpu_platform.cluster.eks.addresses import (
     subnet_ranges,
     zone_count,
 )
-from gpu_platform.core.late_checks import refusal
+from gpu_platform.core.late_checks import checked, refusal
+from gpu_platform.core.problems import unless_secret
 
 
 @dataclass(frozen=True)
@@ -131,13 +132,13 @@ def _existing_network(account: Account, vpc_id: pulumi.Input[str]) -> Network:
     vpc = ec2.get_vpc_output(id=vpc_id, opts=account.lookup)
     # AWS itself finds no subnet that is in another VPC.
     found = [ec2.get_subnet_output(id=subnet_id, vpc_id=vpc_id, opts=account.lookup) for subnet_id in given]
-    checked = pulumi.Output.all(vpc, *found).apply(lambda values: _checked(account, values[0], values[1:]))
+    usable = checked(lambda network, *subnets: _checked(account, network, subnets), vpc, *found)
     # An Output cannot name a resource, so with one the keys count through the sorted ids.
     keys = sorted(subnet_id for subnet_id in given if isinstance(subnet_id, str))
     if len(keys) < len(given):
         keys = [f"subnet{number + 1}" for number in range(len(given))]
-    subnets = {key: Subnet(checked[n][0], checked[n][1]) for n, key in enumerate(keys)}
-    return Network(pulumi.Output.all(vpc.id, checked).apply(itemgetter(0)), vpc.cidr_block, subnets)
+    subnets = {key: Subnet(usable[n][0], usable[n][1]) for n, key in enumerate(keys)}
+    return Network(pulumi.Output.all(vpc.id, usable).apply(itemgetter(0)), vpc.cidr_block, subnets)
 
 
 def _checked(
@@ -146,11 +147,13 @@ def _checked(
     """Each subnet's id and zone, sorted."""
     path, zones = "network.subnetIds", {subnet.availability_zone for subnet in subnets}
     if not (vpc.enable_dns_support and vpc.enable_dns_hostnames):
-        cause = f"{vpc.id} has DNS resolution or DNS hostnames off, so nodes could not join"
+        named = unless_secret(vpc.id, "The VPC")
+        cause = f"{named} has DNS resolution or DNS hostnames off, so nodes could not join"
         raise refusal("network.id", cause, "Turn both on")
     for subnet in subnets:
         if subnet.availability_zone_id in ZONE_IDS_WITHOUT_EKS:
-            cause = f"{subnet.id} is in {subnet.availability_zone_id}, where EKS does not run"
+            named = unless_secret(subnet.id, "One subnet")
+            cause = f"{named} is in {subnet.availability_zone_id}, where EKS does not run"
             raise refusal(path, cause, "Leave it out")
     if len(zones) < 2:
         raise refusal(path, "EKS needs subnets in two zones", "Add one in another zone")

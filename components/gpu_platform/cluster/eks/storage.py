@@ -9,6 +9,7 @@ from gpu_platform.cluster.eks.account import Account, name_prefix
 from gpu_platform.cluster.eks.control_plane import add_on
 from gpu_platform.cluster.eks.network import Network
 from gpu_platform.cluster.eks.roles import PODS, managed_role
+from gpu_platform.cluster.existing_storage import readable_id
 
 _NFS_PORT = 2049
 
@@ -48,7 +49,7 @@ def _file_system(account: Account, settings: SharedStorage) -> pulumi.Output[str
     name = account.child("shared")
     if settings.existing_id is not None:
         # Under the same name: if it is the stack's own, Pulumi lets go of it and does not delete it.
-        efs.FileSystem.get(name, settings.existing_id, opts=account.options())
+        efs.FileSystem.get(name, readable_id(settings.existing_id), opts=account.options())
         # The id of what is read can be unknown in a preview, which would then replace the mount targets.
         return pulumi.Output.from_input(settings.existing_id)
     return efs.FileSystem(

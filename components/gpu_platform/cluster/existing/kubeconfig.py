@@ -8,9 +8,10 @@ from typing import Any
 
 import yaml
 
-from gpu_platform.core.problems import ConfigError, Problem, shown, suggest
+from gpu_platform.core.problems import ConfigError, Problem, shown, suggest, unless_secret
 
 _FILE_KEYS = ("certificate-authority", "client-certificate", "client-key")
+_LIST_CONTEXTS = "Name one that `kubectl config get-contexts` lists for this kubeconfig"
 
 
 def pinned_kubeconfig(path_or_text: str, context: str | None) -> str:
@@ -77,9 +78,10 @@ def _choose(names: list[str], context: str | None) -> str:
         raise _error("kubeconfig", "It has no context", "Fetch it again")
     if context is None and len(names) > 1:
         cause = "The kubeconfig has several contexts, and its current one can change under you"
-        raise _error("context", cause, f"Name one of: {', '.join(names)}")
+        raise _error("context", cause, unless_secret(f"Name one of: {', '.join(names)}", _LIST_CONTEXTS))
     if context is not None and context not in names:
-        raise _error("context", f"The kubeconfig has no context {shown(context)}", suggest(context, names))
+        remedy = unless_secret(suggest(context, names), _LIST_CONTEXTS)
+        raise _error("context", f"The kubeconfig has no context {shown(context)}", remedy)
     return context or names[0]
 
 

@@ -33,7 +33,10 @@ def build_network(project: Project, of_file_system: pulumi.Output[str] | None) -
         network_id = _network_id(project, of_file_system)
         # Reading it under the name that a new one has makes Pulumi give up, not delete, the stack's own.
         # Its id is not taken from the read, which older engines leave unknown in every preview.
-        compute.Network.get(project.child("network"), network_id, opts=project.options())
+        # Pulumi cannot read by a secret id, and this one is secret if the project is.
+        compute.Network.get(
+            project.child("network"), pulumi.Output.unsecret(network_id), opts=project.options()
+        )
         return _with_new_subnet(project, network_id)
     storage = project.request.plan.shared_storage
     vpc = compute.Network(

@@ -13,7 +13,7 @@ from gpu_platform.cluster.gke import login
 from gpu_platform.cluster.provider_settings import provider_settings
 from gpu_platform.core.late_checks import checked, once_passed
 from gpu_platform.core.naming import fit_name
-from gpu_platform.core.problems import ConfigError, Problem
+from gpu_platform.core.problems import ConfigError, Problem, unless_secret
 
 _LONGEST_AUTO_NAME = 55
 
@@ -87,7 +87,8 @@ def _callers_identity(settings: Mapping[str, Any], wanted: str | None, login_mod
     impersonated: str | None = settings.get("impersonateServiceAccount")
     problems = []
     if wanted and wanted != impersonated:
-        cause = f"The gcp provider in opts impersonates {impersonated or 'nobody'}, not {wanted}"
+        theirs = unless_secret(impersonated, "another account") if impersonated else "nobody"
+        cause = f"The gcp provider in opts impersonates {theirs}, not {unless_secret(wanted, 'this one')}"
         problems.append(Problem("auth.role", cause, "Remove it, and set that on the provider"))
     if impersonated and login_mode == login.ADC:
         problems.append(login.impersonation_needs_gcloud())

@@ -7,12 +7,13 @@ from pulumi_gcp import filestore
 
 from gpu_platform.cluster.args import SharedStorage
 from gpu_platform.cluster.contract import NfsShare, SharedFileSystem
+from gpu_platform.cluster.existing_storage import readable_id
 from gpu_platform.cluster.gke import paths
 from gpu_platform.cluster.gke.network import Network
 from gpu_platform.cluster.gke.network_rules import FILESTORE_ID_REMEDY
 from gpu_platform.cluster.gke.project import Project
-from gpu_platform.core.late_checks import refusal
-from gpu_platform.core.problems import shown
+from gpu_platform.core.late_checks import checked, refusal
+from gpu_platform.core.problems import shown, unless_secret
 
 _SHARE = "shared"
 # The basic tier speaks only version 3, whose locks need a daemon on each node and ports open towards it.
@@ -53,7 +54,8 @@ def create_file_system(
 
 
 def attach_file_system(project: Project, existing_id: pulumi.Input[str]) -> Attached:
-    parts = pulumi.Output.from_input(existing_id).apply(_parts)
+    existing_id = readable_id(existing_id)
+    parts = checked(_parts, existing_id)
     found = filestore.get_instance_output(
         project=parts["project"], location=parts["location"], name=parts["name"], opts=project.lookup()
     )
@@ -67,7 +69,7 @@ def attach_file_system(project: Project, existing_id: pulumi.Input[str]) -> Atta
     )
     its_network = found.apply(lambda result: paths.last_part(result.networks[0].network))
     named = project.request.plan.args.network.id
-    network = pulumi.Output.all(its_network, named).apply(lambda both: _same_network(*both))
+    network = checked(_same_network, its_network, named)
     return Attached(SharedFileSystem(existing_id, share, "its VPC network" if named is None else ""), network)
 
 
@@ -80,7 +82,7 @@ def _parts(existing_id: str) -> dict[str, str]:
 
 def _same_network(of_file_system: str, named: str | None) -> str:
     if named is not None and paths.last_part(named) != of_file_system:
-        cause = f"The file system is reachable only from the network {of_file_system}"
+        cause = f"The file system is reachable only from the network {unless_secret(of_file_system)}"
         remedy = "Name that network, or remove id and subnetIds to get a new subnet in it"
         raise refusal("network.id", cause, remedy)
     return of_file_system

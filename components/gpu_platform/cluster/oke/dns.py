@@ -8,6 +8,7 @@ from gpu_platform.cluster.contract import Dns01Access, DnsRequest
 from gpu_platform.cluster.dns_zone import host_in_zone
 from gpu_platform.cluster.oke.ids import is_zone_name
 from gpu_platform.cluster.oke.tenancy import Tenancy
+from gpu_platform.core.late_checks import checked
 from gpu_platform.core.problems import ConfigError, Problem
 
 
@@ -20,7 +21,7 @@ class OciDns:
     ) -> pulumi.Resource:
         from pulumi_oci import dns
 
-        domain = pulumi.Output.all(host, request.zone).apply(lambda both: _inside_zone(*both))
+        domain = checked(_inside_zone, host, request.zone)
         # Deleted first, since naming the same zone another way would else delete the new record.
         options = self.tenancy.options(delete_before_replace=True)
         return dns.Rrset(

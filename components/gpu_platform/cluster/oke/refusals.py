@@ -3,7 +3,7 @@
 import pulumi
 
 from gpu_platform.cluster.oke.ids import ocid_problem
-from gpu_platform.core.late_checks import LateConfigError
+from gpu_platform.core.late_checks import LateConfigError, checked
 
 
 def checked_ocid(path: str, value: pulumi.Input[str] | None, *kinds: str) -> pulumi.Output[str]:
@@ -12,4 +12,4 @@ def checked_ocid(path: str, value: pulumi.Input[str] | None, *kinds: str) -> pul
             raise LateConfigError("The cluster", [problem])
         return text or ""
 
-    return pulumi.Output.from_input(value).apply(check)
+    return checked(check, value)

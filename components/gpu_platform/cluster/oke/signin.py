@@ -12,7 +12,7 @@ from gpu_platform.cluster.contract import BuildRequest
 from gpu_platform.cluster.oke.ids import CLI_AUTH, MODES_WITH_PROFILE, login_mode
 from gpu_platform.cluster.provider_settings import provider_settings
 from gpu_platform.core.late_checks import checked
-from gpu_platform.core.problems import ConfigError, Problem, shown
+from gpu_platform.core.problems import ConfigError, Problem, shown, unless_secret
 
 Settings = Mapping[str, Any]
 
@@ -74,7 +74,8 @@ class SignIn:
         settings = {key: given.get(key) for key in ("region", *_IDENTITY)}
         region = self._request.plan.region
         if (settings["region"] or "").lower() != region:
-            cause = f"The OCI provider in this component's options has {settings['region'] or 'no region'}"
+            found = unless_secret(settings["region"], "another region") if settings["region"] else "no region"
+            cause = f"The OCI provider in this component's options has {found}"
             raise _refusal("region", cause, f"Give that provider the region {region}")
         if settings["auth"] and not login_mode(settings["auth"]):
             cause = f"The OCI CLI cannot sign in by the provider's mode {shown(settings['auth'])}"

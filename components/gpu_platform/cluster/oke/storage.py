@@ -4,6 +4,7 @@ from pulumi_oci import filestorage
 
 from gpu_platform.cluster.args import SharedStorage
 from gpu_platform.cluster.contract import NfsShare, SharedFileSystem
+from gpu_platform.cluster.existing_storage import readable_id
 from gpu_platform.cluster.oke.firewall import Firewall
 from gpu_platform.cluster.oke.network import Network
 from gpu_platform.cluster.oke.tenancy import Tenancy
@@ -51,7 +52,7 @@ def _file_system(tenancy: Tenancy, settings: SharedStorage) -> filestorage.FileS
     if settings.existing_id is not None:
         # Under the same name: given the stack's own file system, Pulumi lets go of it and deletes nothing.
         options = tenancy.request.options(tenancy.sign_in.provider)
-        return filestorage.FileSystem.get(name, settings.existing_id, options)
+        return filestorage.FileSystem.get(name, readable_id(settings.existing_id), options)
     return filestorage.FileSystem(
         availability_domain=tenancy.domains[0],
         **tenancy.described(
