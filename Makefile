@@ -20,8 +20,9 @@ test test-all bench: export GPU_PLATFORM_OFFLINE = 1
 test: lint setup  ## Run the checks and the tests
 	$(PYTEST) -m "not exhaustive"
 
-test-all: lint setup  ## The same, with the long runs that CI only samples
+test-all: lint setup  ## The same, with the long runs that CI only samples, and on the current Pulumi CLI too
 	$(PYTEST)
+	current=$$($(BIN)/python -m tests.support.current_cli) && PATH="$$current:$$PATH" $(PYTEST) -m both_clis
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -8,6 +8,8 @@ from gpu_platform.testing import Deployment
 from tests.support.clusters import CLOUDS, cluster_args
 from tests.support.platforms import platform_args
 
+pytestmark = pytest.mark.both_clis
+
 PROGRAM = """\
 import pulumi
 from gpu_platform import GpuPlatform
@@ -20,6 +22,7 @@ config = pulumi.Config()
 options = pulumi.ResourceOptions(
     aliases=[pulumi.Alias(name="before")] if config.get("name") else None,
     protect=True,
+    retain_on_delete=True,
     transforms=[mark],
 )
 GpuPlatform.from_config(config.get("name") or "before", options).export()
@@ -34,7 +37,7 @@ SMALL = {"cluster": cluster_args("existing"), "workspaces": {"vision": {"gpus": 
         *(pytest.param(platform_args(cloud), id=cloud, marks=pytest.mark.exhaustive) for cloud in CLOUDS),
     ],
 )
-def test_transforms_protect_and_aliases_reach_the_children(open_sandbox, tmp_path, args):
+def test_transforms_protect_retain_and_aliases_reach_the_children(open_sandbox, tmp_path, args):
     config = {f"gpu-platform:{key}": value for key, value in args.items() if key != "ngcApiKey"}
     (tmp_path / "Pulumi.yaml").write_text("{name: team, runtime: python}")
     (tmp_path / "Pulumi.dev.yaml").write_text(json.dumps({"config": config}))
@@ -45,6 +48,7 @@ def test_transforms_protect_and_aliases_reach_the_children(open_sandbox, tmp_pat
     state = Deployment.from_state(sandbox.export())
     children = state.inside(state.one("GpuPlatform")).resources
     assert [r.name for r in children if not r.protect or "marked" not in r.ignore_changes] == []
+    assert [r.name for r in children if not r.retain_on_delete] == []
 
     sandbox.set_config("name", "after")
     renamed = sandbox.up()

@@ -9,6 +9,8 @@ import pytest
 from gpu_platform.sandbox.api import Sandbox
 from tests.support.runbook import AKS_STACK, passed, uids
 
+pytestmark = pytest.mark.both_clis
+
 KEY = "gpu-platform:ngcApiKey"
 SCALED = {("tao-front-door", "tao"): 3, ("traefik", "traefik"): 4}
 

@@ -62,8 +62,7 @@ def test_every_fault_on_the_shipped_stacks(stack, name):
     print(stack, name, result.get("fault"), [(f["object"], f["afterSeconds"]) for f in result["findings"]])
 
     assert_converged(result, name)
-    blocks = stack == "existing" or name not in TEARDOWN
-    is_named = blocks or name == "stuck-chart-object"
-    assert (result["fault"]["blocked"], result["fault"]["named"]) == (blocks, is_named), said
-    assert {finding["code"] for finding in result["findings"]} == ({FAULTS[name].code} if is_named else set())
-    assert (code, result["ok"]) == (int(is_named), not is_named)
+    blocks = stack == "existing" or name not in TEARDOWN or name == "stuck-chart-object"
+    assert (result["fault"]["blocked"], result["fault"]["named"]) == (blocks, blocks), said
+    assert {finding["code"] for finding in result["findings"]} == ({FAULTS[name].code} if blocks else set())
+    assert (code, result["ok"]) == (int(blocks), not blocks)

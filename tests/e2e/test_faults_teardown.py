@@ -7,6 +7,8 @@ from gpu_platform.sandbox.cluster.kubelet import Stall
 from gpu_platform.sandbox.cluster.simulated import deployment
 from gpu_platform.sandbox.faults import teardown
 
+pytestmark = pytest.mark.both_clis
+
 ADD_ONS = {
     "gpu-platform:gpuOperator": {},
     "gpu-platform:ingress": {"host": "tao.example.com", "allowedCidrs": ["203.0.113.0/24"]},
@@ -26,6 +28,7 @@ def hold(box, plural, name, namespace, finalizers=(teardown.FINALIZER,)):
     box.kube.patch(plural, name, namespace, {"metadata": {"finalizers": list(finalizers)}})
 
 
+@pytest.mark.exhaustive
 def test_our_own_cluster_goes_whatever_is_stuck_but_its_balancers_and_disks_go_first(
     open_sandbox, eventually
 ):
@@ -55,12 +58,19 @@ def test_our_own_cluster_goes_whatever_is_stuck_but_its_balancers_and_disks_go_f
     def look(activity, subject):
         if activity == "delete" and subject.endswith(":ManagedCluster"):
             at_the_end["cloud"] = in_the_cloud()
-            at_the_end["finalizers"] = kube.get("services", "traefik", "traefik")["metadata"]["finalizers"]
+            at_the_end["finalizers"] = kube.get("configmaps", "left-behind", "tao")["metadata"]["finalizers"]
             at_the_end["namespace"] = kube.get("namespaces", "tao")["status"]["phase"]
         return 0
 
-    assert in_the_cloud() == ["default/made-by-hand", "traefik/traefik", "made-by-hand"]
-    box.pace.seconds = look
+    assert in_the_cloud() == ["cert-manager/made-by-hand", "traefik/traefik", "made-by-hand"]
+
+    def lift(event):
+        """Helm waits for the Services, so destroy goes on only once each is named and released."""
+        if isinstance(event, Finding):
+            namespace, _, name = event.object.removeprefix("Service ").partition("/")
+            hold(box, "services", name, namespace, ())
+
+    box.pace.seconds, box.listener = look, lift
     run = box.destroy()
 
     assert run.ok, run.log
@@ -74,16 +84,8 @@ def test_in_an_existing_cluster_each_wait_of_helm_and_pulumi_is_explained(open_s
     box = open_sandbox({"gpu-platform:cluster": EXISTING, "gpu-platform:gpuOperator": {}})
     assert (run := box.up()).ok, run.log
 
-    # It is in no namespace, so it would stay in the owner's cluster.
+    # Helm waits for its hook and for the policy, then Pulumi for its quota. Each goes on once it is fixed.
     hold(box, "clusterpolicies", "cluster-policy", None)
-    run = box.destroy()
-    assert (run.ok, [(f.code, f.object) for f in run.findings]) == (
-        False,
-        [("stuck-finalizer", "ClusterPolicy cluster-policy")],
-    ), run.log
-    hold(box, "clusterpolicies", "cluster-policy", None, ())
-
-    # Helm waits for its hook, and then Pulumi for its quota. Each goes on once what it names is mended.
     obstacles = box.cluster.kubelet.obstacles
     obstacles.append(lambda pod: Stall("ErrImagePull", "Failed to pull image: not found"))
     hold(box, "resourcequotas", "critical-pods", "gpu-operator")
@@ -91,6 +93,8 @@ def test_in_an_existing_cluster_each_wait_of_helm_and_pulumi_is_explained(open_s
     def mend(event):
         if isinstance(event, Finding) and event.code == "image-not-found":
             obstacles.pop()
+        elif isinstance(event, Finding) and event.object.startswith("ClusterPolicy"):
+            hold(box, "clusterpolicies", "cluster-policy", None, ())
         elif isinstance(event, Finding):
             hold(box, "resourcequotas", "critical-pods", "gpu-operator", ())
 
@@ -99,6 +103,7 @@ def test_in_an_existing_cluster_each_wait_of_helm_and_pulumi_is_explained(open_s
     assert run.ok, run.log
     assert [(f.code, f.object) for f in run.findings] == [
         ("image-not-found", "Job gpu-operator/gpu-operator-cleanup-gpucluster"),
+        ("stuck-finalizer", "ClusterPolicy cluster-policy"),
         ("stuck-finalizer", "ResourceQuota gpu-operator/critical-pods"),
     ]
     assert box.remains().leftovers == []

@@ -10,6 +10,8 @@ from gpu_platform.diagnosis.finding import Finding
 from gpu_platform.sandbox.cluster.simulated import deployment
 from gpu_platform.sandbox.control_plane import DEPLOYER, ControlPlane
 
+pytestmark = pytest.mark.both_clis
+
 PROGRAM = """
 import pulumi
 import pulumi_kubernetes as k8s
@@ -76,10 +78,12 @@ def follow(sandbox, finding):
             subprocess.run(line, shell=True, check=True, env=sandbox.shell_environment)
 
 
-def test_in_somebody_elses_cluster(sandbox):
+def test_in_somebody_elses_cluster(sandbox, eventually):
     kube = sandbox.kube
     kube.create("namespaces", {"metadata": {"name": "app"}})
-    follow(sandbox, stops_on(sandbox.up(), "foreign-namespace"))
+    assert "kubectl" not in stops_on(sandbox.up(), "foreign-namespace").remedy
+    kube.delete("namespaces", "app")
+    eventually(lambda: kube.get("namespaces", "app") is None)
 
     # The cause is printed while Pulumi waits: mending it then lets the same run finish.
     def mend(news):
@@ -125,7 +129,7 @@ def test_a_kubeconfig_that_changes(sandbox):
 
     with ControlPlane() as second:
         aim_at(sandbox, second)
-        assert FORGET in stops_on(sandbox.up(), "wrong-cluster").remedy
+        assert "docs/recovery.md" in stops_on(sandbox.up(), "wrong-cluster").remedy
         assert second.client.get("namespaces", "app") is None
 
         first.delete()
@@ -136,7 +140,7 @@ def test_a_kubeconfig_that_changes(sandbox):
         assert second.client.get("namespaces", "app")
 
 
-def test_our_own_cluster_is_swept_though_a_namespace_is_stuck(sandbox, eventually):
+def test_our_own_cluster_is_swept_on_request_though_a_namespace_is_stuck(sandbox, eventually):
     kube = sandbox.kube
     sandbox.set_config("edges:owned", True)
     passes(sandbox.up())
@@ -156,6 +160,15 @@ def test_our_own_cluster_is_swept_though_a_namespace_is_stuck(sandbox, eventuall
     kube.create("statefulsets", database)
     eventually(lambda: kube.get("statefulsets", "db", "default")["status"].get("readyReplicas"))
 
+    listed = stops_on(sandbox.destroy(), "foreign-resources").cause
+    assert [name in listed for name in ("default/web", "default/data-db-0", "default/kept")] == [
+        True,
+        True,
+        False,
+    ]
+    assert len(sandbox.cluster.load_balancers.alive) == 1
+
+    sandbox.environment["GPU_PLATFORM_ON_DESTROY"] = "delete"
     assert "Service default/web: deleting it" in passes(sandbox.destroy()).log
     assert sandbox.cluster.load_balancers.alive == {}
     assert [volume["spec"]["claimRef"]["name"] for volume in kube.list("persistentvolumes")] == ["kept"]

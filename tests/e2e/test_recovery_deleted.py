@@ -5,6 +5,8 @@ import yaml
 
 from tests.support.runbook import AKS_STACK, assert_settled, documented, follow, passed, uids
 
+pytestmark = pytest.mark.both_clis
+
 
 @pytest.fixture
 def sandbox(open_sandbox):

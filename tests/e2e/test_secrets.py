@@ -62,3 +62,17 @@ def test_no_secret_is_in_the_state_or_the_output(open_sandbox, tmp_path, config,
     succeeded(sandbox.destroy())
     seen += [text for run in sandbox.runs for text in (run.log, *run.diagnostics)]
     assert [line for text in seen for line in text.splitlines() if "hunter2" in line or mirror in line] == []
+
+
+@pytest.mark.exhaustive
+def test_a_mirror_that_was_stored_in_clear_is_encrypted_with_nothing_replaced(open_sandbox):
+    sandbox = open_sandbox({"gpu-platform:cluster": dict(CLUSTER)})
+    mirror = sandbox.mirror.url.partition("{")[0]
+    succeeded(sandbox.up())
+    assert mirror in json.dumps(sandbox.export())
+    sandbox.set_config("gpu-platform:chartMirror", sandbox.mirror.url, secret=True)
+    assert changes(succeeded(sandbox.up()), lambda step: step.op != "update") == []
+    assert mirror not in json.dumps(sandbox.export())
+    succeeded(sandbox.refresh())
+    assert mirror not in json.dumps(sandbox.export())
+    assert changes(succeeded(sandbox.preview())) == []

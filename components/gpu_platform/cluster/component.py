@@ -51,7 +51,7 @@ class GpuCluster(ClusterHandle):
         self.dns = built.dns
 
         scope = Scope(self, self)
-        self._add_storage(scope, built)
+        self._add_storage(scope, built, edits)
         for chart in built.charts:
             release = install_chart(
                 scope,
@@ -88,9 +88,9 @@ class GpuCluster(ClusterHandle):
             built: BuiltCluster = cloud.build(BuildRequest(name, self.plan, self, preflight))
         return built
 
-    def _add_storage(self, scope: Scope, built: BuiltCluster) -> None:
+    def _add_storage(self, scope: Scope, built: BuiltCluster, edits: EditCheck) -> None:
         block = block_class(scope, built)
-        shared = shared_class(scope, built, self.plan.shared_storage)
+        shared = shared_class(scope, built, self.plan.shared_storage, edits.passed)
         self.block_storage_class = block.output if block else None
         self.shared_storage_class = shared.output if shared else None
         self.shared_storage_class_name = shared.name if shared else None

@@ -47,12 +47,17 @@ def block_class(scope: Scope, built: BuiltCluster) -> StorageClass | None:
     return StorageClass(BLOCK_CLASS, created)
 
 
-def shared_class(scope: Scope, built: BuiltCluster, settings: SharedStorage | None) -> StorageClass | None:
+def shared_class(
+    scope: Scope,
+    built: BuiltCluster,
+    settings: SharedStorage | None,
+    edit_accepted: pulumi.Output[list[pulumi.Resource]],
+) -> StorageClass | None:
     file_system = built.shared_storage
     if not isinstance(file_system, SharedFileSystem):
         return _already_there(file_system)
     if settings and (settings.keep_on_destroy or settings.existing_id is not None):
-        _say_what_is_kept(scope, file_system)
+        _say_what_is_kept(scope, file_system, edit_accepted)
     access = file_system.access
     spec = _through_nfs_driver(scope, access) if isinstance(access, NfsShare) else access
     created = k8s.storage.v1.StorageClass(
@@ -93,11 +98,15 @@ def _through_nfs_driver(scope: Scope, share: NfsShare) -> StorageClassSpec:
     return StorageClassSpec("nfs.csi.k8s.io", parameters, share.mount_options, [driver, *share.after])
 
 
-def _say_what_is_kept(scope: Scope, file_system: SharedFileSystem) -> None:
+def _say_what_is_kept(
+    scope: Scope, file_system: SharedFileSystem, after: pulumi.Output[list[pulumi.Resource]]
+) -> None:
     message = pulumi.Output.concat(
         "Kept the shared file system ",
         file_system.id,
         f" and {file_system.kept_with}" if file_system.kept_with else "",
         ". It is billed until you delete it. To use it again, set sharedStorage.existingId to that id.",
     )
-    FarewellNotice(scope.child("kept-storage"), message, pulumi.ResourceOptions(parent=scope.component))
+    FarewellNotice(
+        scope.child("kept-storage"), message, pulumi.ResourceOptions(parent=scope.component, depends_on=after)
+    )

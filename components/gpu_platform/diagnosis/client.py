@@ -20,7 +20,6 @@ from gpu_platform.diagnosis.finding import Finding, FindingError
 from gpu_platform.diagnosis.objects import Json
 from gpu_platform.diagnosis.text import one_line
 
-FORGET_CLUSTER = "PULUMI_K8S_DELETE_UNREACHABLE=true pulumi refresh"
 _TIMEOUT = httpx.Timeout(30, connect=8)
 _LOGIN_SECONDS = 90
 _QUIET_SECONDS = 1.0  # a failure answers for this long, so that 100 callers do not each sit it out

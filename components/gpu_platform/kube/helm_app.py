@@ -42,7 +42,11 @@ class HelmAppArgs(ChartSettings):
             if self.version is None and not self.chart.endswith(".tgz"):
                 yield Problem("version", "Without it, any run could upgrade the chart", "Pin a version")
         if self.create_namespace and isinstance(self.namespace, pulumi.Output):
-            yield Problem("namespace", "An Output names another's namespace", "Set createNamespace: false")
+            yield Problem(
+                "namespace",
+                "It must be a plain string when HelmApp creates the namespace",
+                "Pass a string. For a namespace that something else creates, set createNamespace: false",
+            )
         if not self.create_namespace and self.pod_security:
             yield Problem("podSecurity", "Only a new namespace can be given a level", "Remove it")
         if (self.username is None) != (self.password is None):

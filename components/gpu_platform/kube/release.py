@@ -60,7 +60,8 @@ def install_chart(
         atomic=False,
         max_history=10,
         postrender=postrender,
-        description=description,
+        # A value that only turns secret is no change to the provider, and would stay in the state in clear.
+        description=f"{description or 'Installed'}, from a secret mirror" if source.secret else description,
         opts=scope.options(guard, *after, delete_before_replace=True),
     )
     needs = [scope.cluster.provider, *scope.cluster.system_needs, guard, *after]

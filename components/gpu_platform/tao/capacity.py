@@ -29,7 +29,11 @@ def job_problems(cluster: ClusterPlan, asked_gpus: int) -> Iterable[Problem]:
     if not cluster.owned:
         if taints := _blocking(cluster.args.gpu_taints):
             cause = f"TAO's jobs have no tolerations, and cluster.gpuTaints has {taints}"
-            yield Problem("", cause, "Take that taint off the GPU nodes and out of gpuTaints")
+            yield Problem(
+                "",
+                cause,
+                "Ask the cluster's owner for GPU nodes without that taint, then take it out of gpuTaints",
+            )
     elif usable := job_pools(cluster):
         most = max(pool.advertised_gpus for pool in usable)
         if asked_gpus > most:

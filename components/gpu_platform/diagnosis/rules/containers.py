@@ -46,7 +46,9 @@ def failed_jobs(snapshot: Snapshot, namespace: str | None) -> News:
             if (ended := status.get("state", {}).get("terminated")) and ended.get("exitCode"):
                 cause += f" {_last_words(snapshot, failed[0], status['name'], ended, previous=False)}"
                 break
-        logs = snapshot.kubectl("logs", f"job/{job.name}", "--all-containers", namespace=job.namespace)
+        logs = snapshot.kubectl(
+            "logs", f"job/{job.name}", "--all-containers", "--ignore-errors", namespace=job.namespace
+        )
         remedy = (
             f"Fix what its log names, then run it again (pulumi up does, for a Job of the stack):\n{logs}"
         )

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from gpu_platform.diagnosis.finding import Finding
 from gpu_platform.diagnosis.objects import Json, KubeObject, quantity
 from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.volumes import is_disposable, retain_command
 from gpu_platform.kube.guards.report import listed
 
-_RETAIN = '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'
 _UNBIND = '{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}'
 
 
@@ -22,7 +22,7 @@ def what_is_lost(snapshot: Snapshot, claims: Iterable[KubeObject]) -> str:
 
     def fate(claim: KubeObject) -> str:
         volume = snapshot.named("PersistentVolume", claim.get("spec.volumeName", ""))
-        if volume and volume.get("spec.persistentVolumeReclaimPolicy") == "Retain":
+        if volume and not is_disposable(volume):
             return f"{claim}: its files stay on the volume {volume.name}, but no new claim gets them"
         return f"{claim}: its volume is deleted, with all its files"
 
@@ -59,7 +59,7 @@ def being_deleted(snapshot: Snapshot, claim: KubeObject) -> Finding:
     twin = {"apiVersion": "v1", "kind": claim.kind, "metadata": metadata, "spec": claim.get("spec")}
     cause = "It was deleted, and goes as soon as no pod mounts it. Its volume may then be deleted too."
     remedy = (
-        f"First keep the volume:\n{snapshot.command('patch', volume, '-p', _RETAIN)}\n"
+        f"First keep the volume:\n{retain_command(snapshot, volume)}\n"
         "Then end the pods that mount the claim. These commands wait for that, and create it again with its "
         f"files:\n{snapshot.command('wait', claim, '--for=delete', '--timeout=24h')}\n"
         f"{snapshot.command('patch', volume, '-p', _UNBIND)}\n"

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from gpu_platform.diagnosis.objects import KubeObject
 from gpu_platform.diagnosis.rules.deletion import BALANCER_FINALIZER, pods_using
 from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.volumes import is_disposable
 
 # Any other volume lives on a node or in a share, so it costs nothing, and may have nobody to delete it.
 _CLOUD_VOLUMES = ("csi", "awsElasticBlockStore", "azureDisk", "azureFile", "gcePersistentDisk", "flexVolume")
@@ -43,10 +44,9 @@ def cloud_resources(snapshot: Snapshot) -> Iterator[CloudResource]:
             yield CloudResource(service, service)
     for volume in snapshot.all("PersistentVolume"):
         reference = volume.get("spec.claimRef")
-        is_disposable = volume.get("spec.persistentVolumeReclaimPolicy") == "Delete"
         in_cloud = any(source in volume.get("spec") for source in _CLOUD_VOLUMES)
         # One that is Available is reserved for a claim that never came, so nothing will reclaim it.
-        if reference and is_disposable and in_cloud and volume.get("status.phase") != "Available":
+        if reference and is_disposable(volume) and in_cloud and volume.get("status.phase") != "Available":
             claim = snapshot.named("PersistentVolumeClaim", reference["name"], reference["namespace"])
             is_its_claim = claim is not None and claim.get("spec.volumeName", volume.name) == volume.name
             yield CloudResource(volume, claim if is_its_claim else None)

@@ -13,6 +13,7 @@ from gpu_platform.diagnosis.objects import KubeObject
 from gpu_platform.diagnosis.rules.deletion import held
 from gpu_platform.diagnosis.snapshot import LiveSource, Snapshot
 from gpu_platform.diagnosis.text import one_line
+from gpu_platform.diagnosis.volumes import retain_command
 from gpu_platform.kube.guards.cloud_resources import CloudResource, cloud_resources, mounting_pods
 from gpu_platform.kube.guards.cluster import identify
 from gpu_platform.kube.guards.ownership import owner_of, stack_of
@@ -154,8 +155,5 @@ def _not_released(snapshot: Snapshot, subject: KubeObject) -> Finding:
     cause = "The cloud has not removed what is behind it, which would outlive the cluster. "
     remedy = "Fix what its events name, then destroy again:\n" + snapshot.command("describe", subject)
     if subject.kind == "PersistentVolume":
-        keep = '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'
-        remedy += (
-            f"\nOr keep the disk, and delete it yourself:\n{snapshot.command('patch', subject, '-p', keep)}"
-        )
+        remedy += f"\nOr keep the disk, and delete it yourself:\n{retain_command(snapshot, subject)}"
     return Finding("not-released", str(subject), (cause + _complaint(snapshot, subject)).strip(), remedy)

@@ -1,0 +1,47 @@
+"""Random edits, commands and interruptions lose nothing. A seed decides the steps, not their timing."""
+
+import pytest
+
+from tests.support.random_walk import Walk, project_for
+from tests.support.releases import source_of
+
+pytestmark = pytest.mark.both_clis
+
+CLOUDS = ("aks", "eks", "existing")
+SEEDS, STEPS = (1, 2), 35
+
+
+@pytest.fixture
+def walk(open_sandbox, tmp_path):
+    def walk_(cloud, seed, steps, **options):
+        walker = Walk(open_sandbox(project_for(cloud, tmp_path), **options), cloud, seed)
+        try:
+            walker.take(steps)
+        finally:
+            print(*(f"{number}. {step}" for number, step in enumerate(walker.story, 1)), sep="\n")
+        return walker.story
+
+    return walk_
+
+
+def test_a_short_walk(walk):
+    assert len(walk("existing", 0, 3)) == 3
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("cloud", "seed"),
+    [
+        pytest.param(cloud, seed, marks=pytest.mark.xdist_group(f"walk-{cloud}-{seed}"))
+        for seed in SEEDS
+        for cloud in CLOUDS
+    ],
+)
+def test_a_long_walk(walk, cloud, seed):
+    assert len(walk(cloud, seed, STEPS)) == STEPS
+
+
+@pytest.mark.exhaustive
+def test_the_walk_finds_the_losses_of_format_1(walk, tmp_path):
+    with pytest.raises(AssertionError, match="were lost"):
+        walk("aks", 1, STEPS, env={"PYTHONPATH": source_of("format-1", tmp_path)})
