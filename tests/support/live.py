@@ -83,6 +83,7 @@ def allowing(sandbox, *keys):
 class Done:
     ok: bool
     log: str
+    was_interrupted: bool
 
 
 def pulumi(sandbox, *words, interrupt=lambda line: False):
@@ -111,7 +112,7 @@ def pulumi(sandbox, *words, interrupt=lambda line: False):
             lines.append(line)
             if not is_interrupted and (is_interrupted := interrupt(line)):
                 process.send_signal(signal.SIGINT)
-    return Done(process.returncode == 0, "".join(lines))
+    return Done(process.returncode == 0, "".join(lines), is_interrupted)
 
 
 def run_remedy(sandbox, finding: Finding, start=0, end=None):

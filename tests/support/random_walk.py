@@ -188,10 +188,12 @@ class Walk:
             "--skip-preview",
             interrupt=lambda line: bool(_STEP_LINE.search(line)) and next(steps) == at,
         )
-        if was_interrupted := "^C received" in done.log:
-            self.story[-1] += f", Ctrl-C at step {at}"
+        print(
+            f"   {words[0]} {'passed' if done.ok else 'stopped'}",
+            f"after Ctrl-C at {at}" * done.was_interrupted,
+        )
         is_explained = _EXPLAINED.search(done.log) or "[foreign-resources]" in done.log
-        assert done.ok or was_interrupted or is_explained, done.log
+        assert done.ok or done.was_interrupted or is_explained, done.log
         return done
 
     def _converge(self):
@@ -224,9 +226,14 @@ class Walk:
         assert lost == [], "claims were lost that no preview listed"
         state = self._sandbox.export()["deployment"]
         assert (missing_urns(state["resources"]), state.get("pending_operations")) == ([], None)
+        (cluster,) = (each for each in state["resources"] if each["type"].endswith(":GpuCluster"))
+        assert cluster["outputs"]["builtWith"]["values"]["cloud"] == self._cloud, (
+            "the settings were forgotten"
+        )
 
     def _resources(self):
         return self._sandbox.export()["deployment"]["resources"]
 
     def _tell(self, step):
         self.story.append(step)
+        print(f"{len(self.story)}. {step}", flush=True)

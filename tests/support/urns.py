@@ -24,11 +24,15 @@ def urns_of(deployment):
     }
 
 
-def on_mocks(stack):
+def config_on_mocks(stack):
     config = yaml.safe_load(STACK_FILES[stack].read_text())["config"]
     if stack == "existing":
         config["gpu-platform:cluster"] |= {"kubeconfig": KUBECONFIG, "context": "mine"}
-    return urns_of(deploy_config(config))
+    return config
+
+
+def on_mocks(stack):
+    return urns_of(deploy_config(config_on_mocks(stack)))
 
 
 def committed(stack):

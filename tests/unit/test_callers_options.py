@@ -168,3 +168,20 @@ def test_all_add_ons_run_on_mocks_that_only_echo(deploy):
     deployment = deploy(lambda: GpuPlatform("ml", platform_args("existing")).export(), mocks=Echo())
     releases = {release.inputs["name"] for release in deployment.all("Release")}
     assert releases == {"gpu-operator", "cert-manager", "traefik", "tao-api"}
+
+
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_retain_on_delete_reaches_every_child_also_where_the_file_system_is_disposable(cloud):
+    args = platform_args(cloud, cluster=cluster_args(cloud, sharedStorage={"keepOnDestroy": False}))
+    deployment = run_program(lambda: GpuPlatform("ml", args, pulumi.ResourceOptions(retain_on_delete=True)))
+    assert len(deployment.resources) > 50
+    assert [resource.name for resource in deployment.resources if not resource.retain_on_delete] == []
+
+
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_every_provider_waits_for_the_check_of_an_edit(cloud):
+    """Replacing a provider replaces all its resources, and undoing the edit would replace them again."""
+    deployment, _, green, _ = two_platforms(cloud)
+    providers = [resource for resource in green.resources if resource.type.startswith("pulumi:providers:")]
+    assert providers
+    assert [each.name for each in providers if not deployment.waits_for(each, green.one("LoginCheck"))] == []

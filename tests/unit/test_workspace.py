@@ -4,7 +4,7 @@ import json
 import pulumi
 import pytest
 
-from gpu_platform import ConfigError, GpuCluster, GpuOperator, GpuWorkspace
+from gpu_platform import ConfigError, GpuCluster, GpuOperator, GpuPlatformArgs, GpuWorkspace
 from tests.support.clusters import cluster_args
 
 POOLS = {"train": {"gpu": "A100"}, "dev": {"gpu": "T4", "min": 0, "taints": ["team=dev"]}}
@@ -79,3 +79,24 @@ def test_a_namespace_that_azure_could_not_name_a_share_after_is_refused(workspac
     with pytest.raises(ConfigError, match="at most 52 characters and no double hyphen"):
         workspace(namespace=namespace)
     assert workspace(namespace=namespace, storage_gib=0).outputs["workspace"]["namespace"] == namespace
+
+
+def test_a_renamed_workspace_keeps_the_namespace_of_its_earlier_name(workspace):
+    assert workspace(renamed_from="nlp").outputs["workspace"]["namespace"] == "nlp"
+
+
+@pytest.mark.parametrize(
+    ("workspaces", "cause"),
+    [
+        ({"nlp": {}, "text": {"renamedFrom": "nlp"}}, "still has a workspace named nlp"),
+        ({"text": {"renamedFrom": "text"}}, "still has a workspace named text"),
+        (
+            {"a": {"renamedFrom": "nlp"}, "text": {"renamedFrom": "nlp"}},
+            "workspaces.a is renamed from nlp too",
+        ),
+    ],
+)
+def test_an_earlier_name_must_be_free(workspaces, cause):
+    _, problems = GpuPlatformArgs.review({"cluster": cluster_args("aks"), "workspaces": workspaces})
+    (problem,) = (each for each in problems if not each.warning)
+    assert (problem.path, cause in problem.cause) == ("workspaces.text.renamedFrom", True)

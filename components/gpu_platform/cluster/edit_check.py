@@ -31,7 +31,7 @@ class EditCheck:
             lambda text: text and text.removeprefix("v")
         )
         values = self._wanted | {VERSION: version}
-        secret_keys = pulumi.Output.from_input(self._secret_keys())
+        secret_keys = pulumi.Output.all(self._secret_keys())[0]
         record = {"keys": list(values), "values": values, "secretKeys": secret_keys}
         return once_passed(self.passed, record)
 

@@ -15,10 +15,7 @@ SEEDS, STEPS = (1, 2), 35
 def walk(open_sandbox, tmp_path):
     def walk_(cloud, seed, steps, **options):
         walker = Walk(open_sandbox(project_for(cloud, tmp_path), **options), cloud, seed)
-        try:
-            walker.take(steps)
-        finally:
-            print(*(f"{number}. {step}" for number, step in enumerate(walker.story, 1)), sep="\n")
+        walker.take(steps)
         return walker.story
 
     return walk_

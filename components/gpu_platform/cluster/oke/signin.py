@@ -66,7 +66,7 @@ class SignIn:
 
     def provider_in(self, region: pulumi.Input[str], suffix: str) -> pulumi.ProviderResource:
         # Untyped, since the SDK's class would turn a key that is absent into a secret null.
-        options = pulumi.ResourceOptions(parent=self._request.parent, version=version("pulumi-oci"))
+        options = self._request.options(None, version=version("pulumi-oci"))
         settings = {**self._settings, "region": region}
         return pulumi.ProviderResource("oci", f"{self._request.name}-{suffix}", settings, options)
 
