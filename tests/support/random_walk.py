@@ -152,10 +152,13 @@ class Walk:
         choice = self._chance.choice(["", "leave"])
         self._tell(f"destroy {' '.join(flag.rpartition('$')[2] for flag in flags)}, on destroy {choice!r}")
         with with_variables(self._sandbox, GPU_PLATFORM_ON_DESTROY=choice):
-            if self._preview("destroy", "--preview-only", *flags).ok:
-                self._run("destroy", *flags, may_interrupt=True)
-                assert self._team.lost() == [], "another team's objects were lost"
-                self._converge()
+            preview = self._preview("destroy", "--preview-only", *flags)
+            if not preview.ok:
+                assert "because it is protected" in preview.log, preview.log
+                return
+            self._run("destroy", *flags, may_interrupt=True)
+            assert self._team.lost() == [], "another team's objects were lost"
+            self._converge()
 
     def _refresh(self):
         self._tell("refresh")

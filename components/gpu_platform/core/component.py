@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import pulumi
 
 from gpu_platform.core.model import Model
+from gpu_platform.core.renaming import aliasing_children
 
 ArgsT = TypeVar("ArgsT", bound=Model)
 
@@ -26,8 +27,8 @@ class Component(pulumi.ComponentResource):
         parsed, warnings = model.parse(args, f"{kind} {name!r}")
         self._check_environment(parsed)
         opts = pulumi.ResourceOptions.merge(opts, self._options_from(parsed))
-        if opts.retain_on_delete:
-            opts = opts.merge(pulumi.ResourceOptions(transformations=[_retain]))
+        handed_down = [*aliasing_children(name, opts), *([_retain] if opts.retain_on_delete else [])]
+        opts = opts.merge(pulumi.ResourceOptions(transformations=handed_down))
         inherited = isinstance(opts.parent, Component) and opts.parent.is_protected
         self.is_protected = inherited if opts.protect is None else opts.protect
         self.component_type = f"gpu-platform:index:{kind}"

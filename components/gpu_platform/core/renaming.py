@@ -26,6 +26,25 @@ def refuse_moving_rename(
         raise ConfigError(f"{kind} {name!r}", problems)
 
 
+def aliasing_children(name: str, opts: pulumi.ResourceOptions) -> list[pulumi.ResourceTransformation]:
+    """Gives each child of a renamed component an alias of its own.
+
+    Pulumi hands an alias down only in the run that renames the component. If that run is interrupted, the
+    next would create the remaining children anew, and delete the old ones.
+    """
+    formers = [each for each in _aliased_names(opts) if each != name]
+
+    def add_aliases(child: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
+        if not child.name.startswith(name):
+            return None
+        aliases = [pulumi.Alias(name=former + child.name.removeprefix(name)) for former in formers]
+        return pulumi.ResourceTransformationResult(
+            child.props, child.opts.merge(pulumi.ResourceOptions(aliases=aliases))
+        )
+
+    return [add_aliases] if formers else []
+
+
 def _aliased_names(opts: pulumi.ResourceOptions | None) -> Iterator[str]:
     for alias in (opts.aliases if opts else None) or ():
         if isinstance(alias, str):

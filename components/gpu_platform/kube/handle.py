@@ -56,10 +56,12 @@ class ClusterHandle(Component):
         self.provider = k8s.Provider(
             self.component_name,
             kubeconfig=self.kubeconfig,
-            cluster_identifier=self.identifier,
+            # Depends on the gate by `depends_on` alone. If this input did, Pulumi CLI 3.125 would take the
+            # provider for replaced in a targeted destroy, close it, and fail with a gRPC error.
+            cluster_identifier=pulumi.Output(set(), gate.id.future(), gate.id.is_known()),
             # Otherwise a rotated key would delete its secret before creating the new one.
             enable_secret_mutable=True,
-            opts=pulumi.ResourceOptions(parent=self),
+            opts=pulumi.ResourceOptions(parent=self, depends_on=[gate]),
         )
         self._guarded: list[pulumi.Resource] = [self.provider]
         DestroyGuard(

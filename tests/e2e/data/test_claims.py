@@ -21,6 +21,7 @@ from tests.support.live import (
     pulumi,
     run_remedy,
     start_job,
+    state_of,
     stopped_by,
     until,
 )
@@ -89,7 +90,10 @@ def test_a_workspace_keeps_its_work_through_a_rename(sandbox):
     assert ("renamedFrom" in remedy, "kubectl" in remedy) == (True, False)
 
     edit(sandbox, {"workspaces": {"text": {"renamedFrom": "nlp"}}})
-    assert lasting_steps(passed(sandbox.up())) == [("update", "Namespace")]
+    # Interrupted once the component has its new name, and before all its children have theirs.
+    pulumi(sandbox, "up", "--yes", "--skip-preview", interrupt=lambda line: "NamespaceGuard" in line)
+    assert state_of(sandbox).one("GpuWorkspace").name == "platform-text"
+    assert set(lasting_steps(passed(sandbox.up()))) <= {("update", "Namespace")}
     assert (sandbox.outputs()["workspaces"]["text"]["namespace"], work.lost()) == ("nlp", [])
     with edited(sandbox, {"workspaces.text.renamedFrom": None}):
         assert (

@@ -10,6 +10,9 @@ from tests.support.live import (
     edit,
     other_team,
     pulumi,
+    state_of,
+    stopped_by,
+    until,
     with_variables,
     write_project,
 )
@@ -56,6 +59,23 @@ def test_a_retained_cluster_and_workspace_outlive_destroy(deployed):
         passed(sandbox.destroy())
     assert (sandbox.records, team.lost(), work.lost()) == (records, [], [])
     assert is_going(sandbox, "gpu-operator")
+
+
+def test_leave_lets_destroy_pass_the_gate_of_a_cluster_that_stays(deployed):
+    sandbox = deployed()
+    team = other_team(sandbox)
+    gate = {"target": [state_of(sandbox).one("ClusterGate").urn], "target_dependents": True}
+    stopped_by(sandbox.destroy(**gate), "foreign-resources")
+    with with_variables(sandbox, GPU_PLATFORM_ON_DESTROY="leave"):
+        assert "team-b/db (a load balancer): left" in passed(sandbox.destroy(**gate)).log
+    until(
+        lambda: (
+            sandbox.kube.get("namespaces", "nlp") is None
+            and sandbox.kube.get("namespaces", "gpu-operator") is None
+        )
+    )
+    passed(sandbox.up())
+    assert team.lost() == []
 
 
 def test_the_add_ons_of_a_protected_cluster_can_be_destroyed_alone(deployed):
