@@ -107,7 +107,12 @@ def test_a_new_pool_is_proved_alone(sandbox):
         "gpu-platform:cluster.gpuPools.dev", {"gpu": "T4", "min": 1, "max": 2, "timeSlices": 4}
     )
 
-    assert changes(sandbox.up()) == [("create", "AgentPool"), ("create", "Job"), ("update", "Release")]
+    assert changes(sandbox.up()) == [
+        ("create", "AgentPool"),
+        ("create", "Job"),
+        ("update", "PoolGuard"),
+        ("update", "Release"),
+    ]
 
     after = proofs(sandbox)
     assert after == {**before, "dev": after["dev"]}

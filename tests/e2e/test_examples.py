@@ -14,6 +14,7 @@ def assert_clean(result):
     assert result.runs["noop"].changes == 0
 
 
+@pytest.mark.exhaustive
 def test_two_clouds_each_get_their_own_operator(open_sandbox):
     sandbox = open_sandbox(EXAMPLES / "two-clouds")
     owners = []

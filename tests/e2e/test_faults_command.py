@@ -29,6 +29,7 @@ def assert_converged(result, name):
     assert all(isinstance(finding["afterSeconds"], float) for finding in result["findings"])
 
 
+@pytest.mark.exhaustive
 def test_a_fault_is_named_lifted_and_left_behind(tmp_path):
     file = tmp_path / "Pulumi.small.yaml"
     file.write_text(json.dumps({"config": SMALL}))

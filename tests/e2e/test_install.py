@@ -136,6 +136,7 @@ def test_strict_mypy_accepts_a_teams_programs_and_catches_wrong_arguments(wheel_
     assert errors == [("wrong", line) for line in "3456"], result.stdout + result.stderr
 
 
+@pytest.mark.exhaustive
 def test_a_git_install_names_its_missing_extras_and_then_rehearses(repository, tmp_path):
     team = Team(tmp_path, "existing-cluster")
     team.install(f"gpu-platform @ git+{repository.as_uri()}")

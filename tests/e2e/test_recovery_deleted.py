@@ -30,6 +30,7 @@ def assert_only_the_storage_is_left(sandbox):
     assert not sandbox.export()["deployment"].get("resources")
 
 
+@pytest.mark.exhaustive
 def test_up_after_each_deletion_and_destroy_without_a_cluster(sandbox):
     by_hand, reinstall, _ = documented("A release was deleted by hand")
     follow(sandbox, by_hand)

@@ -31,7 +31,7 @@ def points():
     charts = ["tao-api", *chance.sample([chart for chart in CHARTS if chart != "tao-api"], 2)]
     others = [*(("pod", name) for name in chance.sample(OWN_PODS, 2)), ("certificate", "")]
     for step, subject in [*(("cloud", c) for c in cloud), *(("helm", c) for c in charts), *others]:
-        marks = [] if subject in (cloud[0], charts[0]) else [pytest.mark.exhaustive]
+        marks = [] if subject == charts[0] else [pytest.mark.exhaustive]
         yield pytest.param(step, subject, id=f"{step}-{subject}".strip("-"), marks=marks)
 
 

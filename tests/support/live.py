@@ -117,7 +117,9 @@ def pulumi(sandbox, *words, interrupt=lambda line: False):
 
 def run_remedy(sandbox, finding: Finding, start=0, end=None):
     """Runs the remedy's command lines, or that slice of them."""
-    commands = [line for line in finding.remedy.splitlines() if line.startswith(("kubectl ", "echo "))]
+    commands = [
+        line for line in finding.remedy.splitlines() if line.startswith(("kubectl ", "echo ", "volume="))
+    ]
     assert commands[start:end], finding.remedy
     for command in commands[start:end]:
         subprocess.run(command, shell=True, check=True, env=sandbox.shell_environment, timeout=120)

@@ -111,7 +111,11 @@ def test_a_mirror_is_hidden_exactly_if_it_is_secret(deploy, key, mirror):
     in_clear, hidden = deploy(program, config={key: mirror}), deploy(program, secrets={key: mirror})
     assert {"ml-tao-chart", "ml-tao-api", "web-release"} <= set(names(in_clear.exposing("hunter2")))
     assert hidden.exposing("hunter2") == []
-    assert [each.inputs for each in hidden.all("Release")] == [e.inputs for e in in_clear.all("Release")]
+    for secret, plain in zip(hidden.all("Release"), in_clear.all("Release"), strict=True):
+        # The description is what makes the provider store an existing release anew.
+        assert [key for key in secret.inputs if secret.inputs[key] != plain.inputs.get(key)] == [
+            "description"
+        ]
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -1,5 +1,6 @@
 """Judges the edit of a live cluster's settings. Needs neither Pulumi nor an SDK."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -28,9 +29,9 @@ class Settings:
         value = self.values.get(key)
         if key in self.secret_keys:
             return "a secret value"
-        return (
-            "nothing" if value in (None, []) else ", ".join(value) if isinstance(value, list) else str(value)
-        )
+        if value in (None, []):
+            return "nothing"
+        return ", ".join(value) if isinstance(value, list) else str(value)
 
 
 def judged_settings(plan: ClusterPlan) -> dict[str, Any]:
@@ -129,9 +130,9 @@ class _Edit:
 
     def version_problems(self) -> Iterator[Problem]:
         old, new = (each.values.get(VERSION) for each in (self.old, self.new))
-        if not (old and new):
+        before, after = ([int(part) for part in re.findall(r"\d+", each or "")[:3]] for each in (old, new))
+        if min(len(before), len(after)) < 2:  # the cloud chooses the version
             return
-        before, after = ([int(part) for part in each.split(".")] for each in (old, new))
         # A version without a patch number stands for whichever patch the cluster runs.
         shared = min(len(before), len(after))
         if after[:shared] < before[:shared]:

@@ -6,10 +6,6 @@ ACCOUNT = "deployer@my-project.iam.gserviceaccount.com"
 class TestShippedStack(ShippedStack):
     cloud = "gke"
 
-    def test_tao_finds_its_directory_in_a_new_stack(self, life):
-        """Not marked exhaustive: GKE is the sample, since it must also take over the kept network."""
-        super().test_tao_finds_its_directory_in_a_new_stack(life)
-
 
 class TestOtherStacks(OtherStacks):
     cloud, sdk = "gke", "pulumi_gcp"

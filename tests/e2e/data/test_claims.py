@@ -4,6 +4,7 @@ The cluster is an existing one whose StorageClass deletes volumes, so a lost cla
 """
 
 import json
+import subprocess
 
 import pytest
 
@@ -176,3 +177,21 @@ def test_removing_parts_needs_no_consent_and_leaves_nothing(sandbox):
     assert sandbox.kube.list(CLAIMS) == []
     passed(sandbox.destroy())
     assert sandbox.remains().leftovers == []
+
+
+@pytest.mark.exhaustive
+def test_a_claim_without_a_volume_is_made_anew_by_the_remedy(open_sandbox):
+    """The class binds a claim only once a pod mounts it."""
+    sandbox = open_sandbox({"gpu-platform:cluster": EXISTING, "gpu-platform:workspaces": {"nlp": {}}})
+    passed(sandbox.up())
+    edit(sandbox, {"workspaces.nlp.storageGib": 50})
+    finding = stopped_by(sandbox.preview(), "rejected-edit")
+    run_remedy(sandbox, finding)
+    passed(sandbox.up(refresh=True))
+    assert sandbox.kube.get(CLAIMS, "shared", "nlp")["spec"]["resources"]["requests"]["storage"] == "50Gi"
+
+    start_job(sandbox.kube, "nlp", claim="shared")
+    work = work_in(sandbox, "shared", "nlp")
+    with pytest.raises(subprocess.CalledProcessError):
+        run_remedy(sandbox, finding)
+    assert work.lost() == []

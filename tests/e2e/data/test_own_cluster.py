@@ -122,6 +122,14 @@ def test_the_preview_names_the_gpu_pods_of_a_pool_that_goes(sandbox, changes, fa
 
 
 @pytest.mark.exhaustive
+def test_without_a_preview_they_are_named_before_the_pool_is_deleted(sandbox):
+    start_job(sandbox.kube, "nlp", gpus=1)
+    edit(sandbox, {"cluster.gpuPools.train.gpu": "T4"})
+    (finding,) = passed(sandbox.up()).findings
+    assert "- Pod nlp/training" in finding.cause
+
+
+@pytest.mark.exhaustive
 def test_destroying_one_part_does_not_stop_for_the_other_team(sandbox, team):
     workspace = state_of(sandbox).one("GpuWorkspace").urn
     passed(sandbox.destroy(target=[workspace], target_dependents=True))

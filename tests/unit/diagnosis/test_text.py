@@ -72,6 +72,7 @@ def test_every_code_has_its_section_in_the_manual():
     sources = [
         *package.glob("diagnosis/**/*.py"),
         *package.glob("kube/lifecycle*.py"),
+        *package.glob("kube/guards/*.py"),
         package / "cli/doctor.py",
     ]
     text = "".join(path.read_text() for path in sources)

@@ -77,8 +77,11 @@ def _rejected(snapshot: Snapshot, claim: KubeObject, key: str, old: str, new: st
     cause = f"{key} would change it from {old} to {new}. {reason}."
     remedy = f"Set {key} so that the claim keeps {old}."
     if not claim.get("spec.volumeName"):
+        # It may have got a volume by the time that this is pasted.
+        volume = snapshot.command("get", claim, "--output=jsonpath={.spec.volumeName}")
         remedy += (
-            f" Or delete the claim, which has no volume and so no data, and let Pulumi create it again:\n"
-            f"{snapshot.command('delete', claim)}\npulumi up --refresh"
+            " Or delete the claim, which has no volume and so no data, and let Pulumi create it again:\n"
+            f'volume=$({volume}) && test -z "$volume" && {snapshot.command("delete", claim)}\n'
+            "pulumi up --refresh"
         )
     return Finding("rejected-edit", str(claim), cause, remedy)
