@@ -4,7 +4,6 @@ import contextlib
 import json
 import socketserver
 import threading
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 
 from gpu_platform.sandbox.api import Sandbox
 from gpu_platform.sandbox.rehearsal import Rehearsal, rehearse
+from tests.support.live import until
 
 STACKS = Path(__file__).parents[2] / "stacks"
 
@@ -34,15 +34,7 @@ def open_sandbox(tmp_path):
 @pytest.fixture(scope="session")
 def eventually():
     """Polls until the function returns something true, and returns that."""
-
-    def poll(function, seconds=90):
-        deadline = time.monotonic() + seconds
-        while not (result := function()):
-            assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
-            time.sleep(0.2)
-        return result
-
-    return poll
+    return until
 
 
 class Decoy(socketserver.TCPServer):

@@ -1,9 +1,11 @@
-"""A Helm release gets another name or namespace, which uninstalls it first."""
+"""Replacements that delete first: of a Helm release that gets another name or namespace, and of a pool."""
 
 import json
 
 import pytest
 
+from gpu_platform.simulation.model import require
+from tests.support.clusters import cluster_args
 from tests.support.live import (
     EXISTING,
     Objects,
@@ -95,6 +97,29 @@ def test_recover_repairs_the_state_that_format_1_broke(sandbox, tmp_path):
     (backup,) = sandbox.project_folder.glob("state-before-recover-*.json")
     assert json.loads(backup.read_text())["deployment"]["resources"]
     assert sandbox.cluster.plane.token not in backup.read_text()
+
+
+@pytest.mark.exhaustive
+def test_a_pool_whose_replacement_failed_comes_back_on_every_cli(open_sandbox, monkeypatch):
+    """Much depends on a pool, so the library cannot keep an older CLI from breaking the state here."""
+    sandbox = open_sandbox(
+        {"gpu-platform:cluster": cluster_args("aks"), "gpu-platform:workspaces": {"nlp": {}}}
+    )
+    passed(sandbox.up())
+    data = Objects(sandbox.kube, *claim_and_volume(sandbox.kube, "shared", "nlp"))
+    edit(sandbox, {"cluster.gpuPools.train.gpu": "T4"})
+    with monkeypatch.context() as no_quota:
+        no_quota.setattr(sandbox.accounts["aks"], "create", lambda *_: require(False, "QuotaExceeded"))
+        assert "QuotaExceeded" in sandbox.up().log
+    retried = sandbox.up()
+    if sandbox.engine.command.version < "3.131.0":
+        assert "refers to missing resource" in retried.log
+        (commands,) = documented("The state refers to a missing resource")
+        follow(sandbox, [command.replace("aks", "test") for command in commands])
+    assert_settled(sandbox)
+    assert data.lost() == []
+    passed(sandbox.destroy())
+    assert sandbox.remains().leftovers == []
 
 
 @pytest.mark.exhaustive
