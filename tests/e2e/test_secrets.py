@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.cloud_life import changes, succeeded
 
+pytestmark = pytest.mark.both_clis
+
 PROGRAM = """
 import pulumi
 from gpu_platform import GpuCluster, GpuOperator, GpuPlatform, IngressWithCerts, TaoToolkitApi

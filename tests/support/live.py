@@ -133,11 +133,11 @@ def stopped_by(run, code):
 
 
 def lasting_steps(run):
-    """The operation and kind of each change, leaving out guards, which hold nothing."""
+    """The operation and kind of each change, leaving out guards and their provider, which hold nothing."""
     steps = (
         step for step in run.steps if step.op in ("create", "update", "delete", "replace") and step.custom
     )
-    return sorted((s.op, s.type.rpartition(":")[2]) for s in steps if "dynamic/gpu-platform" not in s.type)
+    return sorted((s.op, s.type.rpartition(":")[2]) for s in steps if "pulumi-python" not in s.type)
 
 
 def state_of(sandbox):

@@ -18,7 +18,7 @@ from tests.support.live import (
     with_variables,
     write_project,
 )
-from tests.support.runbook import assert_settled, passed
+from tests.support.runbook import passed
 
 pytestmark = pytest.mark.both_clis
 
@@ -95,7 +95,7 @@ def test_a_version_that_the_cloud_refused_does_not_count_as_the_clusters(sandbox
     with edited(sandbox, {"cluster.kubernetesVersion": "1.35"}), monkeypatch.context() as outage:
         outage.setattr(sandbox.accounts["aks"], "update", lambda *_: 1 / 0)
         assert not sandbox.up().ok
-    assert_settled(sandbox)
+    assert lasting_steps(passed(sandbox.preview())) == []
     edit(sandbox, {"cluster.kubernetesVersion": "1.35"})
     passed(sandbox.up())
     with edited(sandbox, {"cluster.kubernetesVersion": "1.34"}):
