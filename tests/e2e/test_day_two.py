@@ -7,6 +7,7 @@ import secrets
 import pytest
 
 from gpu_platform.sandbox.api import Sandbox
+from tests.support.live import lasting_steps
 from tests.support.runbook import AKS_STACK, passed, uids
 
 pytestmark = pytest.mark.both_clis
@@ -20,12 +21,6 @@ def sandbox():
     with Sandbox(AKS_STACK) as sandbox:
         passed(sandbox.up())
         yield sandbox
-
-
-def changes(run):
-    """Each as its operation and kind. A replacement's create and delete are left out."""
-    steps = (step for step in passed(run).steps if step.op in ("create", "update", "delete", "replace"))
-    return sorted((step.op, step.type.rpartition(":")[2]) for step in steps)
 
 
 def logins(sandbox):
@@ -46,7 +41,7 @@ def test_rotating_the_key_updates_its_secrets_and_nothing_else(sandbox):
     before, pods = logins(sandbox), uids(sandbox, "pods", "tao")
     sandbox.set_config(KEY, new, secret=True)
 
-    assert changes(sandbox.up(refresh=True, diff=True)) == [("update", "Secret")] * 3
+    assert lasting_steps(passed(sandbox.up(refresh=True, diff=True))) == [("update", "Secret")] * 3
 
     after = logins(sandbox)
     assert (after.keys(), uids(sandbox, "pods", "tao")) == (before.keys(), pods)
@@ -80,7 +75,7 @@ def test_what_others_change_is_left_to_them(sandbox):
     for tag, refresh in (("one", False), ("two", True)):
         image = f"registry.example.com/nginx:{tag}"
         sandbox.set_config("gpu-platform:tao.frontDoorImage", image)
-        assert changes(sandbox.up(refresh=refresh)) == [("update", "Deployment")]
+        assert lasting_steps(passed(sandbox.up(refresh=refresh))) == [("update", "Deployment")]
         pod = kube.get("deployments", "tao-front-door", "tao")["spec"]["template"]["spec"]
         assert pod["containers"][0]["image"] == image
         assert_untouched()
@@ -92,7 +87,7 @@ def test_a_chart_upgrade_is_in_place_and_proves_the_gpus_again(sandbox):
 
     run = sandbox.up()
 
-    assert changes(run) == [*[("replace", "Job")] * len(before), ("update", "Release")]
+    assert lasting_steps(passed(run)) == [*[("replace", "Job")] * len(before), ("update", "Release")]
     after = proofs(sandbox)
     assert (after.keys(), set(after.values()) & set(before.values())) == (before.keys(), set())
     assert uids(sandbox, "deployments") == deployments
@@ -107,10 +102,9 @@ def test_a_new_pool_is_proved_alone(sandbox):
         "gpu-platform:cluster.gpuPools.dev", {"gpu": "T4", "min": 1, "max": 2, "timeSlices": 4}
     )
 
-    assert changes(sandbox.up()) == [
+    assert lasting_steps(passed(sandbox.up())) == [
         ("create", "AgentPool"),
         ("create", "Job"),
-        ("update", "PoolGuard"),
         ("update", "Release"),
     ]
 

@@ -133,11 +133,12 @@ def stopped_by(run, code):
 
 
 def lasting_steps(run):
-    """The operation and kind of each change, leaving out guards and their provider, which hold nothing."""
+    """The operation and kind of each change. Guards and the engine's own providers hold nothing."""
+    nothing = ("pulumi-python:", "pulumi:providers:pulumi")
     steps = (
         step for step in run.steps if step.op in ("create", "update", "delete", "replace") and step.custom
     )
-    return sorted((s.op, s.type.rpartition(":")[2]) for s in steps if "pulumi-python" not in s.type)
+    return sorted((s.op, s.type.rpartition(":")[2]) for s in steps if not s.type.startswith(nothing))
 
 
 def state_of(sandbox):
