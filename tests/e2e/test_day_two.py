@@ -91,7 +91,7 @@ def test_a_chart_upgrade_is_in_place_and_proves_the_gpus_again(sandbox):
     after = proofs(sandbox)
     assert (after.keys(), set(after.values()) & set(before.values())) == (before.keys(), set())
     assert uids(sandbox, "deployments") == deployments
-    [upgrade] = [step for step in run.steps if step.op == "update"]
+    [upgrade] = [step for step in run.steps if step.op == "update" and step.type.endswith(":Release")]
     assert all(upgrade.ended <= step.began for step in run.steps if step.op == "create-replacement")
 
 

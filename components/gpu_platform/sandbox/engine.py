@@ -45,7 +45,8 @@ class Command(automation.PulumiCommand):
         on_error: _OnLine = None,
     ) -> automation.CommandResult:
         if "--save-plan" in args:  # the Automation API has no option for this
-            args = [*args, "--show-secrets"]
+            # The secrets are for the plan alone. Newer CLIs would print those in the stack's outputs too.
+            args = [*args, "--show-secrets", "--suppress-outputs"]
         group, code = ProcessGroup(), -1
         self._running.add(group)
         lines: tuple[list[str], list[str]] = ([], [])
