@@ -11,7 +11,7 @@ from unittest.mock import patch
 import yaml
 from pulumi import automation
 
-from gpu_platform.cluster.pools import POOL_LABEL
+from gpu_platform.core.labels import POOL_LABEL
 from gpu_platform.sandbox.cloud.directories import DIRECTORY
 from gpu_platform.sandbox.cluster.volumes import FILE_SYSTEM
 from gpu_platform.testing import Deployment

@@ -10,9 +10,9 @@ import pulumi
 from gpu_platform.cluster.args import GpuClusterArgs
 from gpu_platform.cluster.contract import BuildRequest, BuiltCluster, SharedFileSystem
 from gpu_platform.cluster.edit_check import RECORD, EditCheck
-from gpu_platform.cluster.pools import POOL_LABEL
 from gpu_platform.cluster.storage import block_class, shared_class
 from gpu_platform.core.extras import install_command
+from gpu_platform.core.labels import POOL_LABEL
 from gpu_platform.core.problems import ConfigError, Problem, under
 from gpu_platform.core.sdk_import import importing_sdks
 from gpu_platform.kube.handle import ClusterHandle

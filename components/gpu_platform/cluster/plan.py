@@ -8,8 +8,9 @@ from gpu_platform import versions
 from gpu_platform.cluster.args import GpuClusterArgs, GpuPool, SharedStorage
 from gpu_platform.cluster.catalog import Machine
 from gpu_platform.cluster.machine_choice import choose_machine
-from gpu_platform.cluster.pools import GPU_NODE_LABEL, MIG_LABEL, POOL_LABEL, SHARING_LABEL, Pool
+from gpu_platform.cluster.pools import GPU_NODE_LABEL, MIG_LABEL, SHARING_LABEL, Pool
 from gpu_platform.cluster.profile import CloudProfile, CpuMachine, profile_of
+from gpu_platform.core.labels import POOL_LABEL
 from gpu_platform.core.problems import Problem, under
 from gpu_platform.core.taints import GPU_TAINT, Taint, tolerations
 

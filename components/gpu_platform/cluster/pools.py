@@ -9,7 +9,6 @@ from gpu_platform.cluster.catalog import Machine
 from gpu_platform.cluster.mig import instances_per_gpu
 from gpu_platform.core.taints import Taint
 
-POOL_LABEL = "gpu-platform/pool"
 GPU_NODE_LABEL = "gpu-platform/gpu"
 SHARING_LABEL = "nvidia.com/device-plugin.config"
 MIG_LABEL = "nvidia.com/mig.config"

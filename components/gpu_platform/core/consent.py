@@ -14,7 +14,7 @@ def allowed_keys() -> set[str]:
 
 def is_allowed(key: str) -> bool:
     """Accepts camelCase and snake_case, as the keys themselves do."""
-    return _spelling(key) in map(_spelling, allowed_keys())
+    return common_spelling(key) in map(common_spelling, allowed_keys())
 
 
 def allowing(*keys: str) -> str:
@@ -22,5 +22,5 @@ def allowing(*keys: str) -> str:
     return f"{ALLOW}={','.join(sorted({*allowed_keys(), *keys}))}"
 
 
-def _spelling(key: str) -> str:
+def common_spelling(key: str) -> str:
     return key.replace("_", "").lower()

@@ -1,8 +1,6 @@
-"""Tells what a stack manages, so that a remedy can name the stack's key instead of an edit by hand.
+"""Tells what a stack manages, so that a remedy can name the stack's key instead of an edit by hand."""
 
-The labels are spelt out here because the layers that write them lie above this one.
-"""
-
+from gpu_platform.core.labels import MANAGED_BY, POOL_LABEL
 from gpu_platform.diagnosis.objects import KubeObject
 from gpu_platform.diagnosis.snapshot import Snapshot
 
@@ -11,12 +9,12 @@ SYSTEM_POOL = "system"
 
 def is_stack_namespace(snapshot: Snapshot, name: str) -> bool:
     namespace = snapshot.named("Namespace", name)
-    return namespace is not None and namespace.labels.get("app.kubernetes.io/managed-by") == "gpu-platform"
+    return namespace is not None and MANAGED_BY in namespace.labels.items()
 
 
 def pool_of(node: KubeObject) -> str | None:
     """None in an existing cluster, and for the system pool of AKS, which has no such label."""
-    return node.labels.get("gpu-platform/pool")
+    return node.labels.get(POOL_LABEL)
 
 
 def values_hint(snapshot: Snapshot, namespace: str) -> str:

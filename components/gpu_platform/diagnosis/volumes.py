@@ -8,6 +8,10 @@ from gpu_platform.diagnosis.snapshot import Snapshot
 _RETAIN = '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'
 
 
+def is_bound(claim: KubeObject) -> bool:
+    return bool(claim.get("status.phase") == "Bound")
+
+
 def is_disposable(volume: KubeObject) -> bool:
     return bool(volume.get("spec.persistentVolumeReclaimPolicy") == "Delete")
 

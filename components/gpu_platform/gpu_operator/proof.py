@@ -8,7 +8,8 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from gpu_platform.cluster.plan import ClusterPlan
-from gpu_platform.cluster.pools import POOL_LABEL, Pool
+from gpu_platform.cluster.pools import Pool
+from gpu_platform.core.labels import POOL_LABEL
 from gpu_platform.core.naming import digest
 from gpu_platform.core.taints import GPU_RESOURCE, tolerations
 from gpu_platform.gpu_operator.settings import GpuOperatorSettings

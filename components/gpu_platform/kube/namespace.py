@@ -7,7 +7,8 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from gpu_platform.core.fields import PodSecurity
-from gpu_platform.kube.guards.ownership import MANAGED_BY, OWNER_ANNOTATION
+from gpu_platform.core.labels import MANAGED_BY
+from gpu_platform.kube.guards.ownership import OWNER_ANNOTATION
 from gpu_platform.kube.lifecycle import NamespaceGuard
 from gpu_platform.kube.scope import Scope
 

@@ -8,9 +8,9 @@ import pulumi_kubernetes as k8s
 from pydantic import Field
 
 from gpu_platform.cluster.component import GpuCluster
-from gpu_platform.cluster.pools import POOL_LABEL
 from gpu_platform.core.component import Component
 from gpu_platform.core.fields import Line, OrOutput, Text
+from gpu_platform.core.labels import POOL_LABEL
 from gpu_platform.core.naming import fit_name
 from gpu_platform.core.problems import Problem
 from gpu_platform.core.renaming import refuse_moving_rename

@@ -1,6 +1,6 @@
 import pytest
 
-from gpu_platform.cluster.pools import POOL_LABEL
+from gpu_platform.core.labels import POOL_LABEL
 from tests.support.cloud_checks import OtherStacks, ShippedStack
 from tests.support.cloud_life import succeeded
 from tests.support.clusters import cluster_args

@@ -13,7 +13,8 @@ from gpu_platform.cluster.eks.instance_types import ami_type
 from gpu_platform.cluster.eks.network import Network
 from gpu_platform.cluster.eks.roles import Role
 from gpu_platform.cluster.eks.scaling import AutoscaledSize
-from gpu_platform.cluster.pools import POOL_LABEL, Pool
+from gpu_platform.cluster.pools import Pool
+from gpu_platform.core.labels import POOL_LABEL
 from gpu_platform.core.late_checks import refusal
 from gpu_platform.core.naming import digest, fit_name
 from gpu_platform.core.taints import GPU_RESOURCE

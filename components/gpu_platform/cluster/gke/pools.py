@@ -14,7 +14,8 @@ from gpu_platform.cluster.gke.pool_rules import nodes_per_zone
 from gpu_platform.cluster.gke.profile import NO_GKE_PLUGIN_LABEL, SYSTEM_DISK_GIB
 from gpu_platform.cluster.gke.project import Project
 from gpu_platform.cluster.gke.zones import Zones
-from gpu_platform.cluster.pools import POOL_LABEL, Pool
+from gpu_platform.cluster.pools import Pool
+from gpu_platform.core.labels import POOL_LABEL
 from gpu_platform.core.naming import fit_name
 from gpu_platform.core.taints import GPU_TAINT
 

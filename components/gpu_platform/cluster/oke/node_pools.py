@@ -16,7 +16,8 @@ from gpu_platform.cluster.oke.placement import Placement, reserved_domain
 from gpu_platform.cluster.oke.policies import Policies
 from gpu_platform.cluster.oke.shapes import split_size
 from gpu_platform.cluster.oke.tenancy import Tenancy
-from gpu_platform.cluster.pools import POOL_LABEL, Pool
+from gpu_platform.cluster.pools import Pool
+from gpu_platform.core.labels import POOL_LABEL
 from gpu_platform.core.naming import digest, fit_name
 from gpu_platform.core.taints import GPU_TAINT, Taint
 

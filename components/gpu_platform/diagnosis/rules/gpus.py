@@ -145,7 +145,7 @@ def _more_is_coming(snapshot: Snapshot, node: KubeObject, pods: list[KubeObject]
 
 
 def _waits_for_gpu(pod: KubeObject) -> bool:
-    return not pod.get("spec.nodeName") and any(map(placement.GPU_RESOURCE.match, placement.requests(pod)))
+    return not pod.get("spec.nodeName") and placement.asks_for_gpu(pod)
 
 
 def kept_off(snapshot: Snapshot, node: KubeObject) -> Finding | None:

@@ -96,3 +96,7 @@ def _tolerates(toleration: Json, taint: Json) -> bool:
         and toleration.get("key", "") in ("", taint["key"])
         and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", ""))
     )
+
+
+def asks_for_gpu(pod: KubeObject) -> bool:
+    return any(map(GPU_RESOURCE.match, requests(pod)))

@@ -4,6 +4,7 @@ from gpu_platform.diagnosis.finding import Finding, Progress
 from gpu_platform.diagnosis.objects import KubeObject
 from gpu_platform.diagnosis.rules import News
 from gpu_platform.diagnosis.snapshot import Snapshot
+from gpu_platform.diagnosis.volumes import is_bound
 
 _IDLE_SECONDS = 120
 _LONGEST_RUN_SECONDS = 2 * 3600
@@ -48,7 +49,7 @@ def _is_idle(snapshot: Snapshot, namespace: str) -> bool:
 
     return (
         all(map(settled, snapshot.all("Pod", namespace)))
-        and all(c.get("status.phase") == "Bound" for c in snapshot.all("PersistentVolumeClaim", namespace))
+        and all(is_bound(c) for c in snapshot.all("PersistentVolumeClaim", namespace))
         and all(
             service.get("spec.type") != "LoadBalancer" or service.get("status.loadBalancer.ingress")
             for service in snapshot.all("Service", namespace)

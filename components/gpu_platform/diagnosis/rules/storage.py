@@ -8,6 +8,7 @@ from gpu_platform.diagnosis.ownership import is_stack_namespace
 from gpu_platform.diagnosis.rules import News
 from gpu_platform.diagnosis.snapshot import Snapshot
 from gpu_platform.diagnosis.text import one_line
+from gpu_platform.diagnosis.volumes import is_bound
 
 _PICK_UP_SECONDS = 120
 _PROVISION_SECONDS = 1200
@@ -17,11 +18,7 @@ _STILL_WORKING = re.compile(r"DeadlineExceeded|deadline exceeded|Aborted|already
 
 def unbound_claims(snapshot: Snapshot, namespace: str | None) -> News:
     for claim in snapshot.all("PersistentVolumeClaim", namespace):
-        if (
-            claim.get("status.phase") != "Bound"
-            and not claim.is_terminating
-            and (news := _explain(snapshot, claim))
-        ):
+        if not is_bound(claim) and not claim.is_terminating and (news := _explain(snapshot, claim)):
             yield news
 
 

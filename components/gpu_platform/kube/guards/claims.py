@@ -7,14 +7,10 @@ from collections.abc import Iterable, Iterator
 from gpu_platform.diagnosis.finding import Finding
 from gpu_platform.diagnosis.objects import Json, KubeObject, quantity
 from gpu_platform.diagnosis.snapshot import Snapshot
-from gpu_platform.diagnosis.volumes import is_disposable, retain_command
+from gpu_platform.diagnosis.volumes import is_bound, is_disposable, retain_command
 from gpu_platform.kube.guards.report import listed
 
 _UNBIND = '{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}'
-
-
-def is_bound(claim: KubeObject) -> bool:
-    return bool(claim.get("status.phase") == "Bound")
 
 
 def what_is_lost(snapshot: Snapshot, claims: Iterable[KubeObject]) -> str:

@@ -2,7 +2,7 @@
 
 import time
 
-from gpu_platform.core.consent import allowed_keys, allowing
+from gpu_platform.core.consent import allowed_keys, allowing, common_spelling
 from gpu_platform.diagnosis.client import AccessError, Client, client_for
 from gpu_platform.diagnosis.finding import Finding, FindingError
 from gpu_platform.kube.guards.report import Reporter
@@ -73,7 +73,7 @@ def wrong_cluster(kubeconfig: str, *, expected: str, found: str) -> Finding:
 
 def require_consent_to_replace(cluster: str) -> None:
     """For a replacement by any cause, such as another provider. GpuCluster judges its own keys earlier."""
-    keys = (key.replace("_", "").lower().split(".") for key in allowed_keys())
+    keys = (common_spelling(key).split(".") for key in allowed_keys())
     if not any(key[0] == "cluster" and key[1:2] != ["sharedstorage"] for key in keys):
         cause = f"Pulumi would replace it. {_ALL_IS_LOST}"
         remedy = (

@@ -11,6 +11,7 @@ from gpu_platform.diagnosis.objects import Json, KubeObject
 from gpu_platform.diagnosis.rules.deletion import namespace_blockers, still_terminating
 from gpu_platform.diagnosis.rules.releases import left_pending
 from gpu_platform.diagnosis.snapshot import LiveSource, Snapshot
+from gpu_platform.diagnosis.volumes import is_bound
 from gpu_platform.kube.guards import claims
 from gpu_platform.kube.guards.cluster import identify
 from gpu_platform.kube.guards.edits import destructive_edit
@@ -137,7 +138,7 @@ def _require_movable(client: Client, snapshot: Snapshot, old: str, news: Json, *
         )
         remedy = f"Copy what you need out of {new}. Then set {key} to {old}, and let `pulumi up` finish."
         raise FindingError(Finding("rejected-edit", f"Namespace {new}", cause, remedy))
-    bound = list(filter(claims.is_bound, snapshot.all("PersistentVolumeClaim", old)))
+    bound = list(filter(is_bound, snapshot.all("PersistentVolumeClaim", old)))
     if bound and not is_allowed(key):
         loss = f"That deletes the namespace, with its pods and claims:{claims.what_is_lost(snapshot, bound)}"
         raise FindingError(destructive_edit(left, key, old, new, loss))
@@ -150,7 +151,7 @@ def _require_claim_usable(client: Client, snapshot: Snapshot, olds: Json, news: 
     if raw is None:
         return
     claim = KubeObject("PersistentVolumeClaim", raw)
-    if claim.is_terminating and claims.is_bound(claim):
+    if claim.is_terminating and is_bound(claim):
         raise FindingError(claims.being_deleted(snapshot, claim))
     # Only an edit is judged, since a claim may have been enlarged by hand. An older guard recorded no claim.
     is_edited = olds.get("claim", wanted) != wanted

@@ -1,8 +1,8 @@
 """The marks by which a namespace is known as a stack's own."""
 
+from gpu_platform.core.labels import MANAGED_BY
 from gpu_platform.diagnosis.objects import KubeObject
 
-MANAGED_BY = ("app.kubernetes.io/managed-by", "gpu-platform")
 OWNER_ANNOTATION = "gpu-platform/owner"
 
 

@@ -31,4 +31,4 @@ def name_ending_pods(kubeconfig: str, label: str, fates: dict[str, str]) -> None
 
 
 def _uses_gpu(pod: KubeObject) -> bool:
-    return not pod.is_finished and any(map(placement.GPU_RESOURCE.match, placement.requests(pod)))
+    return not pod.is_finished and placement.asks_for_gpu(pod)

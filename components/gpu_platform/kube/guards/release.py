@@ -7,7 +7,8 @@ from gpu_platform.diagnosis.client import client_for
 from gpu_platform.diagnosis.finding import Finding, FindingError
 from gpu_platform.diagnosis.objects import Json, KubeObject
 from gpu_platform.diagnosis.snapshot import LiveSource, Snapshot
-from gpu_platform.kube.guards.claims import is_bound, what_is_lost
+from gpu_platform.diagnosis.volumes import is_bound
+from gpu_platform.kube.guards.claims import what_is_lost
 from gpu_platform.kube.guards.edits import destructive_edit
 from gpu_platform.kube.guards.release_record import ReleaseRecord
 from gpu_platform.kube.guards.report import listed

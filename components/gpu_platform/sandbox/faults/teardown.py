@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable, Mapping
 
-from gpu_platform.kube.guards.ownership import MANAGED_BY
+from gpu_platform.core.labels import MANAGED_BY
 from gpu_platform.sandbox.client import KubeError, Object
 from gpu_platform.sandbox.cluster.existing import ExistingCluster
 from gpu_platform.sandbox.cluster.simulated import deployment

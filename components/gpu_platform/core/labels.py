@@ -1,0 +1,4 @@
+"""The Kubernetes labels that the components write and the diagnosis reads."""
+
+MANAGED_BY = ("app.kubernetes.io/managed-by", "gpu-platform")
+POOL_LABEL = "gpu-platform/pool"
